@@ -1,4 +1,4 @@
-# `make` builds; `make help` lists the rest. Each topic's targets are in scripts/make/.
+# `make` builds; `make help` lists the rest. Each topic's targets are in scripts/dev/make/.
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
@@ -28,7 +28,7 @@ LINK = $(CC) -pthread $(SANITIZE_FLAGS) $(CFLAGS) $(LDFLAGS)
 .DELETE_ON_ERROR:
 .DEFAULT_GOAL := all
 
-include scripts/make/setup.mk
+include scripts/dev/make/setup.mk
 
 # The rules depend on what is installed, so goals that follow `setup` are left to a make that starts after it.
 AFTER_SETUP := $(if $(filter setup,$(MAKECMDGOALS)),$(filter-out setup,$(MAKECMDGOALS)))
@@ -49,13 +49,13 @@ else
 all: ## Build the interpreter, the module, the libraries and, where nvcc is found, the CUDA plug-in
 
 # The other topics use what these define.
-FIRST_TOPICS = $(addprefix scripts/make/,engine.mk vm.mk test.mk)
-include $(FIRST_TOPICS) $(filter-out $(FIRST_TOPICS) %/setup.mk,$(sort $(wildcard scripts/make/*.mk)))
+FIRST_TOPICS = $(addprefix scripts/dev/make/,engine.mk vm.mk test.mk)
+include $(FIRST_TOPICS) $(filter-out $(FIRST_TOPICS) %/setup.mk,$(sort $(wildcard scripts/dev/make/*.mk)))
 
 clean: ## Remove all that was built
 	rm -rf $(BUILD)
 
 help: ## List these targets
-	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile scripts/make/*.mk | sort | expand -t 25
+	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile scripts/dev/make/*.mk | sort | expand -t 25
 
 endif

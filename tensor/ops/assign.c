@@ -1,7 +1,7 @@
 /* Writes that replace elements: copy, fill, x[key] = v and swap. */
 #include "winnow/write.h"
 
-#include "ops/spread.h"
+#include "ops/masked_write.h"
 #include "ops/write.h"
 #include "view/dense.h"
 #include "view/operand.h"

@@ -1,6 +1,6 @@
 /* Clustering, on any device: the device sorts each group, the host finds centroids from the sorted values or
  * a summary of them, and the device gives each value the code of its nearest centroid. */
-#include "cpu/kmeans.h"
+#include "cpu/cluster/kmeans.h"
 #include "ops/summary.h"
 #include "view/codebook.h"
 #include "view/dense.h"

@@ -1,7 +1,7 @@
 /* The scatter family: a write that combines, through the view that gather_view or index_view makes. */
 #include "winnow/write.h"
 
-#include "ops/spread.h"
+#include "ops/masked_write.h"
 #include "ops/write.h"
 #include "view/dense.h"
 #include "winnow/elementwise.h"

@@ -2,7 +2,7 @@
 #include "winnow/select.h"
 
 #include "view/dense.h"
-#include "view/few.h"
+#include "view/small_selection.h"
 #include "view/mask.h"
 
 #include <inttypes.h>

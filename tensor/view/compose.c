@@ -1,7 +1,7 @@
 /* Ending a plan: its picks and the base's own terms become the terms of one layout. */
 #include "view/dense.h"
 #include "view/operand.h"
-#include "view/plan.h"
+#include "view/indexer.h"
 #include "view/terms.h"
 
 #define OWNED_DRAFT __attribute__((cleanup(wn_draft_release)))

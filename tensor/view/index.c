@@ -1,9 +1,9 @@
 /* Selecting by one index tensor. A view and its copying twin share a plan; the copy may borrow the index. */
 #include "winnow/select.h"
 
-#include "view/few.h"
+#include "view/small_selection.h"
 #include "view/operand.h"
-#include "view/plan.h"
+#include "view/indexer.h"
 
 /* An index that is decoded more often than this is cheaper to pack first. */
 enum { MOST_BORROWED_PASSES = 2 };

@@ -1,10 +1,10 @@
 /* x[{k1, k2, ...}]. One walk over the entries slices the source and gathers picks; then the frame is built.
  * Index tensors and masks broadcast into one block of dimensions, which stands where the first of them stood,
  * or in front if anything but a position comes between two of them. */
-#include "view/few.h"
+#include "view/small_selection.h"
 #include "view/mask.h"
 #include "view/operand.h"
-#include "view/plan.h"
+#include "view/indexer.h"
 
 #include <inttypes.h>
 

@@ -2,7 +2,7 @@
 #include "view/mask.h"
 
 #include "view/operand.h"
-#include "view/plan.h"
+#include "view/indexer.h"
 
 #include <inttypes.h>
 

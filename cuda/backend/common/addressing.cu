@@ -1,0 +1,122 @@
+/* Prepares layouts for kernels. Nothing here changes which address the place numbered k has. */
+#include "common/addressing.cuh"
+
+Divisor::Divisor(int64_t size) {
+    int shift = bits_below(size);
+    reciprocal = (uint64_t)(((unsigned __int128)1 << (63 + shift)) / (uint64_t)size) + 1;
+    size_and_shift = (uint64_t)size << 8 | shift;
+}
+
+namespace {
+
+wn_layout coalesced(const wn_layout &layout) {
+    wn_layout result;
+    wn_layout_copy(&result, &layout);
+    wn_layout_coalesce(&result);
+    return result;
+}
+
+/* Whether runs of `factor` places along the last dimension start at multiples of it, the offset aside. */
+bool runs_are_aligned(const wn_layout &layout, int factor) {
+    int last = layout.ndim - 1;
+    bool aligned = layout.shape[last] % factor == 0;
+    for (int d = 0; d < last; d++) aligned &= layout.strides[d] % factor == 0;
+    for (int t = 0; t < layout.term_count; t++) aligned &= layout.terms[t].scale % factor == 0;
+    return aligned;
+}
+
+void widen(wn_layout *layout, int factor) {
+    int last = layout->ndim - 1;
+    layout->shape[last] /= factor;
+    for (int d = 0; d < last; d++) layout->strides[d] /= factor;
+    for (int t = 0; t < layout->term_count; t++) layout->terms[t].scale /= factor;
+}
+
+} // namespace
+
+Map map_of(const wn_map &map) {
+    return {map.data, map.ranks, map.spoiled, map.limit, map.encoding, map.bits};
+}
+
+Places places_of(const wn_layout &given) {
+    wn_layout layout = coalesced(given);
+    Places places = {};
+    int last = places.inner_dims = layout.ndim - 1;
+    places.term_count = layout.term_count;
+    places.offset = layout.offset;
+    for (int d = 0; d < last; d++) places.sizes[d] = layout.shape[last - d];
+    for (int d = 0; d <= last; d++) places.strides[d] = layout.strides[last - d];
+    for (int t = 0; t < layout.term_count; t++) {
+        const wn_term &term = layout.terms[t];
+        places.terms[t] = {map_of(term.map), term.scale, term.offset, {}};
+        for (int d = 0; d <= last; d++) places.terms[t].strides[d] = term.strides[last - d];
+    }
+    return places;
+}
+
+Operand operand_of(const wn_array &array, int unit) {
+    int width = wn_width(array.dtype);
+    Operand operand = {{}, nullptr, array.dtype, unit, {}};
+    if (!array.data) {
+        for (size_t at = 0; at < sizeof operand.constant; at += width)
+            memcpy((char *)&operand.constant + at, &array.constant, width);
+        return operand;
+    }
+    wn_layout layout = coalesced(array.layout);
+    operand.data = array.data + layout.offset * width;
+    layout.offset = 0;
+    widen(&layout, unit / width);
+    operand.places = places_of(layout);
+    return operand;
+}
+
+int widest_unit(const wn_array &array, int64_t run) {
+    int width = wn_width(array.dtype), factor = sizeof(uint4) / width;
+    while (run % factor != 0) factor /= 2;
+    if (!array.data) return factor * width;
+    wn_layout layout = coalesced(array.layout);
+    int last = layout.ndim - 1;
+    if (layout.strides[last] != 1 || wn_layout_is_mapped(&layout, last)) return width;
+    const char *start = array.data + layout.offset * width;
+    while (factor > 1 && !(runs_are_aligned(layout, factor) && is_aligned(start, factor * width)))
+        factor /= 2;
+    return factor * width;
+}
+
+char *dense_data(const wn_array &array) {
+    return array.data && wn_layout_is_dense(&array.layout) ? first_element(array) : nullptr;
+}
+
+wn_array dense_array(void *data, wn_dtype dtype, int ndim, const int64_t *shape) {
+    wn_array array = {(char *)data, dtype, {}, {}};
+    wn_layout_dense(&array.layout, ndim, shape);
+    return array;
+}
+
+bool as_selection(const wn_array &array, wn_array *whole, wn_selection *rows) {
+    const wn_layout &layout = array.layout;
+    const wn_term &term = layout.terms[0];
+    if (layout.ndim == 0 || layout.term_count != 1 || term.map.encoding != WN_BITMAP) return false;
+    if (term.offset != 0 || layout.strides[0] != 0 || layout.shape[0] != term.map.length) return false;
+    for (int d = 0; d < layout.ndim; d++)
+        if (term.strides[d] != (d == 0)) return false;
+    *rows = {term.map, 1};
+    *whole = array;
+    whole->layout.term_count = 0;
+    whole->layout.shape[0] = term.map.limit;
+    whole->layout.strides[0] = term.scale;
+    return true;
+}
+
+int64_t size_between(const wn_layout &layout, int first, int end) {
+    int64_t size = 1;
+    for (int d = first; d < end; d++) size *= layout.shape[d];
+    return size;
+}
+
+void follow_memory(wn_array *arrays, int count) {
+    if (arrays[0].layout.ndim < 2 || arrays[0].layout.term_count > 0) return;
+    int order[WN_MAX_DIMS];
+    wn_layout_memory_order(&arrays[0].layout, order);
+    for (int i = 0; i < count; i++) wn_layout_permute(&arrays[i].layout, order);
+}

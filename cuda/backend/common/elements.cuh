@@ -1,0 +1,116 @@
+/* One element in and out of a register, with the meanings of core/convert.h. Float32 arithmetic never passes
+ * through a double, which most cards are slow at. */
+#ifndef WN_CUDA_COMMON_ELEMENTS_CUH
+#define WN_CUDA_COMMON_ELEMENTS_CUH
+
+#include "runtime/runtime.cuh"
+
+#include <type_traits>
+
+/* T is int64_t, float or double; for int64_t the dtype is not a float. */
+template <class T> __device__ T load(const void *place, wn_dtype dtype) {
+    if constexpr (std::is_integral_v<T>) {
+        return (T)wn_load_integer(place, dtype);
+    } else {
+        if (dtype == WN_FLOAT32) return *(const float *)place;
+        if (dtype == WN_FLOAT64) return (T) * (const double *)place;
+        if (dtype == WN_FLOAT16) return wn_from_float16(*(const uint16_t *)place);
+        if (dtype == WN_BFLOAT16) return wn_from_bfloat16(*(const uint16_t *)place);
+        return (T)wn_load_integer(place, dtype);
+    }
+}
+
+template <class T> __device__ void store(void *place, wn_dtype dtype, T value) {
+    if constexpr (std::is_integral_v<T>) {
+        wn_store_integer(place, dtype, value);
+    } else if (dtype == WN_FLOAT32) {
+        *(float *)place = (float)value;
+    } else if (dtype == WN_FLOAT16) {
+        *(uint16_t *)place = wn_to_float16((float)value);
+    } else if (dtype == WN_BFLOAT16) {
+        *(uint16_t *)place = wn_to_bfloat16((float)value);
+    } else {
+        wn_store_real(place, dtype, value);
+    }
+}
+
+__device__ inline void cast(void *to, wn_dtype to_dtype, const void *from, wn_dtype from_dtype) {
+    if (from_dtype == WN_FLOAT64) {
+        store(to, to_dtype, *(const double *)from);
+    } else if (wn_is_float(from_dtype)) {
+        store(to, to_dtype, load<float>(from, from_dtype));
+    } else {
+        store(to, to_dtype, wn_load_integer(from, from_dtype));
+    }
+}
+
+__device__ inline uint64_t load_bits(const void *place, int width) {
+    if (width == 4) return *(const uint32_t *)place;
+    if (width == 1) return *(const uint8_t *)place;
+    return width == 2 ? *(const uint16_t *)place : *(const uint64_t *)place;
+}
+
+__device__ inline void store_bits(void *place, int width, uint64_t bits) {
+    if (width == 4) {
+        *(uint32_t *)place = (uint32_t)bits;
+    } else if (width == 1) {
+        *(uint8_t *)place = (uint8_t)bits;
+    } else if (width == 2) {
+        *(uint16_t *)place = (uint16_t)bits;
+    } else {
+        *(uint64_t *)place = bits;
+    }
+}
+
+__device__ inline wn_cell cell_of(uint64_t bits) {
+    wn_cell cell;
+    memcpy(&cell, &bits, sizeof cell);
+    return cell;
+}
+
+template <class T> __device__ T decode(uint64_t bits, wn_dtype dtype) {
+    wn_cell cell = cell_of(bits);
+    return load<T>(&cell, dtype);
+}
+
+/* What the bits of a dtype mean for truth and for order. */
+struct Format {
+    int width;
+    bool is_bool;
+    uint64_t all, sign; /* no sign if unsigned */
+    uint64_t infinity;  /* 0 unless of floats */
+
+    explicit Format(wn_dtype dtype) : width(wn_width(dtype)), is_bool(dtype == WN_BOOL) {
+        all = ~UINT64_C(0) >> (64 - 8 * width);
+        sign = dtype <= WN_UINT8 ? 0 : all / 2 + 1;
+        int fraction_bits = dtype == WN_FLOAT16    ? 10
+                            : dtype == WN_BFLOAT16 ? 7
+                            : dtype == WN_FLOAT32  ? 23
+                                                   : 52;
+        infinity = wn_is_float(dtype) ? (sign - 1) >> fraction_bits << fraction_bits : 0;
+    }
+
+    __device__ bool is_nonzero(uint64_t bits) const {
+        return (bits & (infinity ? sign - 1 : all)) != 0;
+    }
+
+    /* Keys ascend as values do. Both zeros share one, and every NaN has the largest, `all`. */
+    __device__ uint64_t key(uint64_t bits) const {
+        if (!infinity) return is_bool ? bits != 0 : bits ^ sign;
+        uint64_t magnitude = bits & (sign - 1);
+        if (magnitude > infinity) return all;
+        return bits & sign ? sign - magnitude : sign + magnitude;
+    }
+
+    __device__ uint64_t key_at(const void *place) const {
+        return key(load_bits(place, width));
+    }
+
+    /* A key by which the least, or the greatest, is the largest, and NaN wins either way. */
+    __device__ uint64_t merit(uint64_t bits, bool least) const {
+        uint64_t ascending = key(bits);
+        return least && !(infinity && ascending == all) ? all - ascending : ascending;
+    }
+};
+
+#endif

@@ -1,0 +1,74 @@
+/* A block's threads form teams, each of which works on one line of elements. Neighbouring threads should read
+ * neighbouring elements: they are in one team if a line's elements lie together, and else in different ones.
+ * A team's shape depends on the sizes alone, so results are the same on every run and every card. */
+#ifndef WN_CUDA_COMMON_TEAM_CUH
+#define WN_CUDA_COMMON_TEAM_CUH
+
+#include "runtime/runtime.cuh"
+
+struct Teams {
+    int member_bits, team_bits; /* logarithms of the threads in a team and the teams in a block */
+    bool is_along;              /* whether neighbouring threads are in one team */
+
+    /* For `lines` lines of `length` elements. */
+    Teams(int64_t lines, int64_t length, bool along) : is_along(along) {
+        constexpr int BLOCK_BITS = 8, WARP_BITS = 5, ELEMENTS_EACH = 8;
+        static_assert(1 << BLOCK_BITS == THREADS && 1 << WARP_BITS == WARP);
+        int room = along ? BLOCK_BITS : BLOCK_BITS - (int)wn_min(bits_below(lines), WARP_BITS);
+        member_bits = (int)wn_min(bits_below(wn_ceil_div(length, ELEMENTS_EACH)), room);
+        team_bits = (int)wn_min(bits_below(lines), BLOCK_BITS - member_bits);
+    }
+
+    Grid grid(int64_t lines) const {
+        return {dim3(wn_min(wn_ceil_div(lines, teams()), MAX_BLOCKS)), dim3(teams() * members())};
+    }
+
+    __host__ __device__ int members() const {
+        return 1 << member_bits;
+    }
+
+    __host__ __device__ int teams() const {
+        return 1 << team_bits;
+    }
+
+    __device__ int member() const {
+        return is_along ? threadIdx.x & (members() - 1) : threadIdx.x >> team_bits;
+    }
+
+    __device__ int team() const {
+        return is_along ? threadIdx.x >> member_bits : threadIdx.x & (teams() - 1);
+    }
+
+    /* Gives every member the merger of all their values. The whole block must call it together. */
+    template <class T, class Merge> __device__ T merge(T value, Merge merge_two) const {
+        __shared__ T values[THREADS];
+        if (member_bits == 0) return value;
+        int apart = is_along ? 1 : teams();
+        values[threadIdx.x] = value;
+        __syncthreads();
+        for (int half = members() / 2; half > 0; half /= 2) {
+            if (member() < half)
+                values[threadIdx.x] = value = merge_two(value, values[threadIdx.x + half * apart]);
+            __syncthreads();
+        }
+        value = values[threadIdx.x - member() * apart];
+        __syncthreads();
+        return value;
+    }
+};
+
+/* Lines along one dimension of a row-major numbering. */
+struct Lines {
+    int64_t count, length, step;
+
+    Lines(const wn_layout &layout, int dim) : length(layout.shape[dim]), step(1) {
+        for (int d = dim + 1; d < layout.ndim; d++) step *= layout.shape[d];
+        count = wn_layout_numel(&layout) / length;
+    }
+
+    __device__ int64_t start(int64_t line) const {
+        return step == 1 ? line * length : line / step * length * step + line % step;
+    }
+};
+
+#endif

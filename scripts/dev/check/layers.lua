@@ -1,0 +1,58 @@
+-- Fails if one of the given files includes a header of a layer that it must not know.
+
+-- For each folder, the header paths that it may include beyond its own folder's. The first match counts.
+local ALLOWED = {
+  { "^tensor/winnow", { "^winnow/" } },
+  { "^tensor/core/", { "^winnow/", "^core/" } },
+  { "^tensor/view/", { "^winnow/", "^core/", "^view/" } },
+  { "^tensor/ops/device%.c", { "^winnow/", "^core/", "^ops/", "^cpu/" } },
+  -- k-means runs on the host for every device, over a bounded summary of the values.
+  { "^tensor/ops/cluster%.c", { "^winnow/", "^core/", "^view/", "^ops/", "^cpu/cluster/kmeans%.h" } },
+  { "^tensor/ops/", { "^winnow/", "^core/", "^view/", "^ops/" } },
+  { "^tensor/io/", { "^winnow/", "^core/", "^view/", "^ops/", "^io/" } },
+  { "^tensor/cpu/", { "^winnow/", "^core/", "^cpu/" } },
+  { "^cuda/", { "^winnow/", "^core/", "%.cuh$" } },
+  { "^vm/", { "^winnow%.h", "^cli/", "^%.%./[%w_]+%.h" } },
+}
+
+---@param path string
+---@param header string
+---@return boolean
+local function may_include(path, header)
+  if not header:find("/") then return true end
+  for _, rule in ipairs(ALLOWED) do
+    if path:find(rule[1]) then
+      for _, pattern in ipairs(rule[2]) do
+        if header:find(pattern) then return true end
+      end
+      return false
+    end
+  end
+  return false
+end
+
+---@param path string
+---@param header string
+---@return boolean
+local function is_foreign(path, header)
+  local is_lua, is_cuda =
+    header:find("^lua") or header:find("^lauxlib"), header:find("^cuda") or header:find("^cub")
+  local is_module = path:find("^vm/") or path:find("^cuda/bench/")
+  return (is_lua and not is_module) or (is_cuda and not path:find("^cuda/")) or false
+end
+
+local all_well = true
+for _, path in ipairs(arg) do
+  local number = 0
+  for line in io.lines(path) do
+    number = number + 1
+    local quote, header = line:match('^%s*#%s*include%s*([<"])(.-)[>"]')
+    if header and (is_foreign(path, header) or (quote == '"' and not may_include(path, header))) then
+      io.stderr:write(
+        ("%s:%d: this layer may not include %s (docs/architecture.md)\n"):format(path, number, header)
+      )
+      all_well = false
+    end
+  end
+end
+os.exit(all_well)

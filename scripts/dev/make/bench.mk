@@ -1,0 +1,33 @@
+# Benchmarks. Run them on a quiet machine. ARGS goes to the script, as in `make bench ARGS="2 8 dense"`.
+
+ARGS ?=
+bench = BUILD=$(BUILD) $(PEERS_PYTHON) scripts/bench/$(1).py
+
+.PHONY: bench bench-sweep bench-jobs bench-memory performance demo check-pack
+
+bench: all $(PEERS) ## Time the workloads beside NumPy, PyTorch, Arrow and JAX, which it installs
+	$(call bench,race) $(ARGS)
+	$(if $(ARGS),,$(call bench,small))
+
+bench-sweep: all $(PEERS) ## Compare selections with NumPy across sizes, densities, widths and layouts
+	$(call bench,sweep) $(ARGS)
+
+bench-jobs: all $(PEERS) ## Time the examples beside the same programs in PyTorch
+	$(call bench,jobs) $(ARGS)
+
+bench-memory: all ## Measure peak memory, and fail if it breaks a promise
+	$(BUILD)/winnow scripts/bench/footprint.lua
+
+performance: all $(PEERS) ## Run all the benchmarks and write their results into docs/performance.md
+	$(MAKE) bench
+	$(MAKE) bench-sweep
+	$(MAKE) bench-jobs
+	$(MAKE) bench-cluster
+	$(call bench,publish)
+
+demo: all ## Show views and selections, with their bytes and times against copies
+	$(BUILD)/winnow scripts/demo.lua
+
+check-real: check-pack
+check-pack: all $(PEERS)
+	$(PEERS_PYTHON) scripts/dev/check/pack_embeddings.py $(BUILD)/winnow

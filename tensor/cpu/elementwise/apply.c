@@ -1,0 +1,153 @@
+/* Elementwise operations on the CPU. Every operand is a stream in the output's memory order, and a task takes
+ * a stretch of them a tile at a time, in place wherever elements lie side by side. */
+#include "cpu/elementwise/kernels/apply.h"
+#include "cpu/backend.h"
+#include "cpu/pool.h"
+#include "cpu/iterator/lines.h"
+
+enum { TASK_ELEMENTS = 32 * WN_TILE };
+
+typedef struct source {
+    wn_stream stream;
+    /* It repeats after this many elements, at most a tile, as a constant or a broadcast row does; or 0. */
+    int64_t period;
+} source;
+
+typedef struct apply_job {
+    const wn_apply_kernels *kernels;
+    int op, count;
+    wn_dtype compute, result;
+    bool bypasses;
+    wn_stream out;
+    source inputs[WN_MAX_INPUTS];
+} apply_job;
+
+#define TYPING(id, name, meaning, kinds, typing) typing,
+static const wn_typing typings[] = {WN_OPS(TYPING)};
+
+static void *dense_data(const wn_array *array, wn_dtype dtype) {
+    if (!array->data || array->dtype != dtype || !wn_layout_is_dense(&array->layout)) return NULL;
+    return array->data + array->layout.offset * wn_width(dtype);
+}
+
+/* The short way for one tile of dense operands and constants, where opening streams would cost the most. */
+static bool run_directly(const apply_job *job, const wn_array *out, const wn_array *inputs, int64_t length) {
+    wn_tile tiles[WN_MAX_INPUTS];
+    const void *from[WN_MAX_INPUTS] = {0};
+    void *to = dense_data(out, job->result);
+    if (!to) return false;
+    for (int i = 0; i < job->count; i++) {
+        const wn_array *input = &inputs[i];
+        if (input->data || input->dtype != job->compute || job->compute == WN_BOOL) {
+            from[i] = dense_data(input, job->compute);
+        } else if (wn_width(job->compute) == 4) {
+            for (int64_t k = 0; k < length; k++) tiles[i].i32[k] = input->constant.i32;
+            from[i] = &tiles[i];
+        } else {
+            for (int64_t k = 0; k < length; k++) tiles[i].i64[k] = input->constant.i64;
+            from[i] = &tiles[i];
+        }
+        if (!from[i]) return false;
+    }
+    job->kernels->run(job->op, job->compute, to, from, length);
+    return true;
+}
+
+static void open_in_order(wn_stream *stream, const wn_array *array, const int *order) {
+    wn_array permuted;
+    if (order) {
+        wn_array_copy(&permuted, array);
+        wn_layout_permute(&permuted.layout, order);
+    }
+    wn_stream_open(stream, order ? &permuted : array);
+}
+
+static int64_t period_of(const wn_stream *stream) {
+    const wn_layout *layout = &stream->array.layout;
+    if (layout->strides[0] != 0 || wn_layout_is_mapped(layout, 0)) return 0;
+    int64_t period = stream->length / layout->shape[0];
+    return period <= WN_TILE ? period : 0;
+}
+
+static int64_t next_step(const apply_job *job, int64_t first, int64_t end) {
+    int64_t step = wn_stream_step(&job->out, first, end);
+    for (int i = 0; i < job->count; i++) {
+        if (!job->inputs[i].period) step = wn_stream_step(&job->inputs[i].stream, first, first + step);
+    }
+    return step;
+}
+
+static void write_tile(const apply_job *job, int64_t first, int64_t count, const void *const *from) {
+    wn_tile tile;
+    void *window = wn_stream_window(&job->out, first, count, job->result);
+    job->kernels->run(job->op, job->compute, window && !job->bypasses ? window : &tile, from, count);
+    if (!window) {
+        wn_stream_write(&job->out, first, count, job->result, &tile);
+    } else if (job->bypasses) {
+        wn_rows()->bypass(window, (const char *)&tile, count * wn_width(job->result));
+    }
+}
+
+static void apply_stretch(void *argument, int64_t task, int worker) {
+    (void)worker;
+    const apply_job *job = argument;
+    int64_t start = task * TASK_ELEMENTS, end = wn_min(start + TASK_ELEMENTS, job->out.length);
+    /* A repeating input is read once, far enough that a tile can start anywhere in its first period. */
+    wn_tile tiles[WN_MAX_INPUTS][2];
+    for (int i = 0; i < job->count; i++) {
+        const source *input = &job->inputs[i];
+        if (!input->period) continue;
+        wn_stream_fetch(&input->stream, start, wn_min(end - start, WN_TILE + input->period - 1), job->compute,
+                        tiles[i]);
+    }
+    for (int64_t first = start, count; first < end; first += count) {
+        count = next_step(job, first, end);
+        const void *from[WN_MAX_INPUTS] = {0};
+        for (int i = 0; i < job->count; i++) {
+            const source *input = &job->inputs[i];
+            from[i] = input->period
+                          ? (char *)tiles[i] + (first - start) % input->period * wn_width(job->compute)
+                          : wn_stream_read(&input->stream, first, count, job->compute, tiles[i]);
+        }
+        write_tile(job, first, count, from);
+    }
+    if (job->bypasses) wn_rows()->settle();
+}
+
+/* Tiles would take one element from each cache line of a transposed input. A copy takes it in bands, so one
+ * such input is copied into a dense output that nothing else reads, and worked on there. */
+static bool untranspose(wn_context *cx, apply_job *job, const wn_array *out, const wn_array *inputs) {
+    for (int i = 0; i < job->count; i++) {
+        source *input = &job->inputs[i];
+        if (inputs[i].dtype != out->dtype || input->period || wn_stream_band(&input->stream) == 0) continue;
+        job->bypasses = false;
+        wn_stream_open(&input->stream, out);
+        return wn_cpu_copy(cx, out, &inputs[i]);
+    }
+    return true;
+}
+
+bool wn_cpu_apply(wn_context *cx, int op, wn_dtype compute, const wn_array *out, const wn_array *inputs) {
+    apply_job job;
+    job.kernels = WN_CHOSEN(wn_apply_portable, wn_apply_avx2);
+    job.op = op;
+    job.count = wn_op_inputs(op);
+    job.compute = compute;
+    job.result = typings[op] == WN_TESTS ? WN_BOOL : compute;
+    int64_t length = wn_layout_numel(&out->layout);
+    if (length <= WN_TILE && run_directly(&job, out, inputs, length)) return true;
+
+    int order[WN_MAX_DIMS];
+    bool is_dense = wn_layout_is_dense(&out->layout);
+    if (!is_dense) wn_layout_memory_order(&out->layout, order);
+    open_in_order(&job.out, out, is_dense ? NULL : order);
+    bool is_apart = is_dense;
+    for (int i = 0; i < job.count; i++) {
+        open_in_order(&job.inputs[i].stream, &inputs[i], is_dense ? NULL : order);
+        job.inputs[i].period = period_of(&job.inputs[i].stream);
+        is_apart &= inputs[i].data != out->data;
+    }
+    job.bypasses = is_apart && length * wn_width(out->dtype) >= WN_BYPASS_BYTES;
+    if (is_apart && length > TASK_ELEMENTS && !untranspose(cx, &job, out, inputs)) return false;
+    return wn_parallel(cx, wn_ceil_div(length, TASK_ELEMENTS), apply_stretch, &job);
+}

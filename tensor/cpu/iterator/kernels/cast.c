@@ -1,0 +1,109 @@
+/* One loop for each pair of dtypes, made from core/convert.h. The 16-bit floats go by way of float32. */
+#include "cpu/iterator/kernels/cast.h"
+
+#include "core/convert.h"
+#include "cpu/iterator/kernels/widths.h"
+
+enum { CHUNK = 512 };
+
+/* wn_saturate for 32 bits or fewer, in a form that vectorises. */
+WN_SPECIALISED int32_t saturate_narrow(double value, wn_dtype dtype) {
+    double low = (double)wn_lowest(dtype), high = (double)wn_highest(dtype);
+    value = value == value ? value : 0;
+    value = value > low ? value : low;
+    return (int32_t)(value < high ? value : high);
+}
+
+WN_SPECIALISED void cast_pair(char *restrict to, wn_dtype to_dtype, const char *restrict from,
+                              wn_dtype from_dtype, int64_t count) {
+    for (int64_t i = 0; i < count; i++) {
+        char *place = to + i * wn_width(to_dtype);
+        const char *source = from + i * wn_width(from_dtype);
+        if (!wn_is_float(from_dtype)) {
+            wn_store_integer(place, to_dtype, wn_load_integer(source, from_dtype));
+        } else if (wn_is_integer(to_dtype) && to_dtype != WN_INT64) {
+            wn_store_integer(place, to_dtype, saturate_narrow(wn_load_real(source, from_dtype), to_dtype));
+        } else {
+            wn_store_real(place, to_dtype, wn_load_real(source, from_dtype));
+        }
+    }
+}
+
+WN_SPECIALISED void cast_from(void *to, wn_dtype to_dtype, const void *from, wn_dtype from_dtype,
+                              int64_t count) {
+    switch (to_dtype) {
+    case WN_BOOL: cast_pair(to, WN_BOOL, from, from_dtype, count); break;
+    case WN_UINT8: cast_pair(to, WN_UINT8, from, from_dtype, count); break;
+    case WN_INT8: cast_pair(to, WN_INT8, from, from_dtype, count); break;
+    case WN_INT16: cast_pair(to, WN_INT16, from, from_dtype, count); break;
+    case WN_INT32: cast_pair(to, WN_INT32, from, from_dtype, count); break;
+    case WN_INT64: cast_pair(to, WN_INT64, from, from_dtype, count); break;
+    case WN_FLOAT32: cast_pair(to, WN_FLOAT32, from, from_dtype, count); break;
+    default: cast_pair(to, WN_FLOAT64, from, from_dtype, count);
+    }
+}
+
+static void cast_plain(void *to, wn_dtype to_dtype, const void *from, wn_dtype from_dtype, int64_t count) {
+    switch (from_dtype) {
+    case WN_BOOL: cast_from(to, to_dtype, from, WN_BOOL, count); break;
+    case WN_UINT8: cast_from(to, to_dtype, from, WN_UINT8, count); break;
+    case WN_INT8: cast_from(to, to_dtype, from, WN_INT8, count); break;
+    case WN_INT16: cast_from(to, to_dtype, from, WN_INT16, count); break;
+    case WN_INT32: cast_from(to, to_dtype, from, WN_INT32, count); break;
+    case WN_INT64: cast_from(to, to_dtype, from, WN_INT64, count); break;
+    case WN_FLOAT32: cast_from(to, to_dtype, from, WN_FLOAT32, count); break;
+    default: cast_from(to, to_dtype, from, WN_FLOAT64, count);
+    }
+}
+
+static void widen(float *restrict to, const uint16_t *restrict from, wn_dtype dtype, int64_t count) {
+    int64_t i = 0;
+    if (dtype == WN_BFLOAT16) {
+        for (; i < count; i++) to[i] = wn_from_bfloat16(from[i]);
+        return;
+    }
+#ifdef WN_BUILD_AVX2
+    for (; i + 8 <= count; i += 8)
+        _mm256_storeu_ps(to + i, _mm256_cvtph_ps(_mm_loadu_si128((const void *)(from + i))));
+    for (; i < count; i++) to[i] = _cvtsh_ss(from[i]);
+#else
+    for (; i < count; i++) to[i] = wn_from_float16(from[i]);
+#endif
+}
+
+static void narrow(uint16_t *restrict to, wn_dtype dtype, const float *restrict from, int64_t count) {
+    int64_t i = 0;
+    if (dtype == WN_BFLOAT16) {
+        for (; i < count; i++) to[i] = wn_to_bfloat16(from[i]);
+        return;
+    }
+#ifdef WN_BUILD_AVX2
+    for (; i + 8 <= count; i += 8)
+        _mm_storeu_si128((void *)(to + i),
+                         _mm256_cvtps_ph(_mm256_loadu_ps(from + i), _MM_FROUND_TO_NEAREST_INT));
+#endif
+    for (; i < count; i++) to[i] = wn_to_float16(from[i]);
+}
+
+static bool is_half(wn_dtype dtype) {
+    return dtype == WN_FLOAT16 || dtype == WN_BFLOAT16;
+}
+
+static void cast(void *to, wn_dtype to_dtype, const void *from, wn_dtype from_dtype, int64_t count) {
+    if (!is_half(to_dtype) && !is_half(from_dtype)) {
+        cast_plain(to, to_dtype, from, from_dtype, count);
+    } else if (to_dtype == WN_FLOAT32) {
+        widen(to, from, from_dtype, count);
+    } else if (from_dtype == WN_FLOAT32) {
+        narrow(to, to_dtype, from, count);
+    } else {
+        float floats[CHUNK];
+        for (int64_t i = 0; i < count; i += CHUNK) {
+            int64_t n = wn_min(CHUNK, count - i);
+            cast(floats, WN_FLOAT32, (const char *)from + i * wn_width(from_dtype), from_dtype, n);
+            cast((char *)to + i * wn_width(to_dtype), to_dtype, floats, WN_FLOAT32, n);
+        }
+    }
+}
+
+const wn_cast_kernels WN_BUILT_AS(wn_cast_portable, wn_cast_avx2) = {cast};

@@ -1,0 +1,42 @@
+/* Moving rows: runs of bytes, of which a single element is the shortest. Steps and sizes are in bytes.
+ * Rows move in order, and no kernel touches a byte outside them. */
+#ifndef WN_CPU_ITERATOR_KERNELS_ROWS_H
+#define WN_CPU_ITERATOR_KERNELS_ROWS_H
+
+#include "cpu/isa.h"
+
+/* Below this, the partial lines at a row's ends cost more than bypassing the cache saves. */
+enum { WN_BYPASS_ROW = 256 };
+
+/* Row i of `count` starts at base + places[i] * step. */
+typedef struct wn_scattered {
+    char *base;
+    const int64_t *places;
+    int64_t step, count, bytes;
+    bool is_far; /* likely to miss the cache, so worth prefetching */
+} wn_scattered;
+
+typedef struct wn_row_kernels {
+    void (*strided)(char *to, int64_t to_step, const char *from, int64_t from_step, int64_t count,
+                    int64_t bytes);
+    /* With `bypass`, long rows are stored past the cache. */
+    void (*gather)(char *to, const wn_scattered *from, bool bypass);
+    void (*scatter)(const wn_scattered *to, const char *from);
+    /* Both repeat one element of `width` bytes. */
+    void (*fill)(char *to, int64_t bytes, const void *value, int width);
+    void (*fill_scattered)(const wn_scattered *to, const void *value, int width);
+    /* Stores past the cache. `settle` must follow before another thread reads the bytes. */
+    void (*bypass)(char *to, const char *from, int64_t bytes);
+    void (*settle)(void);
+    /* Element j of to's row i becomes element i of from's row j. */
+    void (*transpose)(char *to, int64_t to_step, const char *from, int64_t from_step, int64_t rows,
+                      int64_t columns, int width);
+} wn_row_kernels;
+
+extern const wn_row_kernels wn_rows_portable, wn_rows_avx2;
+
+static inline const wn_row_kernels *wn_rows(void) {
+    return WN_CHOSEN(wn_rows_portable, wn_rows_avx2);
+}
+
+#endif

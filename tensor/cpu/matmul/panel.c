@@ -1,0 +1,191 @@
+/* A region is read as `lines`: a two-dimensional layout whose second dimension is the contiguous one. */
+#include "cpu/matmul/panel.h"
+
+#include "cpu/isa.h"
+#include "cpu/iterator/iterator.h"
+
+#include <limits.h>
+#include <math.h>
+
+/* A step that does not move gains nothing. */
+static double step_length(const wn_layout *layout, int dim) {
+    double length = wn_layout_step_length(layout, dim);
+    return layout->shape[dim] == 1 ? INFINITY : length == 0 ? 1.5 : length;
+}
+
+bool wn_prefers_columns(const wn_layout *layout) {
+    return step_length(layout, layout->ndim - 2) < step_length(layout, layout->ndim - 1);
+}
+
+static bool has_lines_in_place(const wn_array *array, int along) {
+    if (!array->data || array->dtype != wn_compute_dtype(array->dtype)) return false;
+    return array->layout.shape[along] == 1 ||
+           (array->layout.strides[along] == 1 && !wn_layout_is_mapped(&array->layout, along));
+}
+
+static bool has_usable_step(const wn_layout *layout, int across, int along, bool for_blas) {
+    if (wn_layout_is_mapped(layout, across)) return false;
+    return !for_blas ||
+           (layout->strides[across] >= layout->shape[along] && layout->strides[across] <= INT_MAX);
+}
+
+static bool is_coded(const wn_array *array, int along) {
+    const wn_layout *layout = &array->layout;
+    if (layout->term_count == 0 || wn_compute_dtype(array->dtype) != WN_FLOAT32) return false;
+    for (int t = 1; t < layout->term_count; t++) {
+        if (layout->terms[t].strides[along] != 0) return false;
+    }
+    const wn_term *codes = &layout->terms[0];
+    return layout->strides[along] == 0 && codes->strides[along] == 1 && codes->scale == 1 &&
+           codes->map.encoding == WN_PACKED && codes->map.bits <= 8;
+}
+
+void wn_matrices_prepare(wn_matrices *matrices, bool by_columns, bool for_blas) {
+    const wn_array *array = &matrices->array;
+    int along = array->layout.ndim - 1 - by_columns, across = array->layout.ndim - 2 + by_columns;
+    matrices->by_columns = by_columns;
+    if (has_lines_in_place(array, along)) {
+        matrices->access =
+            has_usable_step(&array->layout, across, along, for_blas) ? WN_PANEL_IN_PLACE : WN_PANEL_LISTED;
+    } else {
+        matrices->access = is_coded(array, along) ? WN_PANEL_CODED : WN_PANEL_STREAMED;
+    }
+}
+
+static void corner_of(const wn_layout *layout, const wn_region *region, int64_t *place) {
+    int64_t batch = region->batch;
+    for (int d = layout->ndim - 3; d > 0; d--) {
+        place[d] = batch % layout->shape[d];
+        batch /= layout->shape[d];
+    }
+    place[0] = batch;
+    place[layout->ndim - 2] = region->row;
+    place[layout->ndim - 1] = region->column;
+}
+
+static void lines_of(wn_array *lines, const wn_matrices *matrices, const wn_region *region) {
+    int64_t place[WN_MAX_DIMS];
+    wn_array_copy(lines, &matrices->array);
+    wn_layout *layout = &lines->layout;
+    corner_of(layout, region, place);
+    int batch_dims = layout->ndim - 2;
+    wn_layout_slice(layout, batch_dims, region->row, region->rows, 1);
+    wn_layout_slice(layout, batch_dims + 1, region->column, region->columns, 1);
+    for (int d = batch_dims - 1; d >= 0; d--) {
+        wn_layout_slice(layout, d, place[d], 1, 1);
+        wn_layout_remove(layout, d);
+    }
+    if (matrices->by_columns) wn_layout_permute(layout, (const int[]){1, 0});
+}
+
+/* Walks coded lines in runs that share a table. */
+typedef struct coded_walk {
+    wn_array lines;
+    wn_coded_lines run;
+    int64_t line; /* the run's first */
+    float table[256];
+} coded_walk;
+
+static void begin_walk(coded_walk *walk, const wn_matrices *matrices, const wn_region *region) {
+    lines_of(&walk->lines, matrices, region);
+    const wn_layout *layout = &walk->lines.layout;
+    walk->run = (wn_coded_lines){
+        .codes = &layout->terms[0].map, .step = layout->terms[0].strides[0], .length = layout->shape[1]};
+    walk->line = 0;
+    memset(walk->table, 0, 16 * sizeof(float));
+}
+
+static int64_t table_address(const wn_layout *lines, int64_t line) {
+    int64_t address = lines->offset + line * lines->strides[0];
+    for (int t = 1; t < lines->term_count; t++) {
+        const wn_term *term = &lines->terms[t];
+        address += term->scale * wn_map_entry(&term->map, term->offset + line * term->strides[0]);
+    }
+    return address;
+}
+
+static bool next_run(coded_walk *walk) {
+    const wn_layout *layout = &walk->lines.layout;
+    wn_coded_lines *run = &walk->run;
+    walk->line += run->count;
+    if (walk->line == layout->shape[0]) return false;
+    int64_t address = table_address(layout, walk->line), end = walk->line + 1;
+    while (end < layout->shape[0] && table_address(layout, end) == address) end++;
+    run->first = layout->terms[0].offset + walk->line * run->step;
+    run->count = end - walk->line;
+
+    wn_dtype dtype = walk->lines.dtype;
+    const void *centroids = walk->lines.data + address * wn_width(dtype);
+    bool usable = dtype == WN_FLOAT32 && (run->codes->bits != 4 || run->codes->limit == 16);
+    if (!usable) wn_cast(walk->table, WN_FLOAT32, centroids, dtype, run->codes->limit);
+    run->table = usable ? centroids : walk->table;
+    return true;
+}
+
+static void expand_coded(const wn_matrices *matrices, const wn_region *region, float *to) {
+    coded_walk walk;
+    begin_walk(&walk, matrices, region);
+    while (next_run(&walk)) {
+        WN_CHOSEN(wn_coded_portable, wn_coded_avx2)->expand(&walk.run, to + walk.line * walk.run.length);
+    }
+}
+
+void wn_multiply_coded(const wn_product *product, float *vectors, const wn_matrices *b,
+                       const wn_region *region) {
+    const wn_coded_kernels *kernels = WN_CHOSEN(wn_coded_portable, wn_coded_avx2);
+    float *sums = product->c;
+    coded_walk walk;
+    begin_walk(&walk, b, region);
+    for (int64_t v = 0; v < product->m; v++) {
+        kernels->arrange(vectors + v * product->k, product->k, walk.run.codes->bits);
+        if (!product->accumulate) memset(sums + v * product->c_step, 0, (size_t)product->n * sizeof *sums);
+    }
+    while (next_run(&walk)) kernels->dots(&walk.run, vectors, product->m, sums + walk.line, product->c_step);
+}
+
+static void open_lines(wn_stream *stream, const wn_matrices *matrices, const wn_region *region) {
+    wn_array lines;
+    lines_of(&lines, matrices, region);
+    wn_stream_open(stream, &lines);
+}
+
+static wn_panel panel_of(const wn_matrices *matrices, const void *data, int64_t line_step) {
+    return matrices->by_columns ? (wn_panel){data, 1, line_step} : (wn_panel){data, line_step, 1};
+}
+
+wn_panel wn_panel_read(const wn_matrices *matrices, const wn_region *region, void *scratch) {
+    const wn_array *array = &matrices->array;
+    if (matrices->access == WN_PANEL_IN_PLACE) {
+        int64_t place[WN_MAX_DIMS];
+        corner_of(&array->layout, region, place);
+        const char *corner = array->data + wn_layout_address(&array->layout, place) * wn_width(array->dtype);
+        return panel_of(matrices, corner,
+                        array->layout.strides[array->layout.ndim - 2 + matrices->by_columns]);
+    }
+    if (matrices->access == WN_PANEL_CODED) {
+        expand_coded(matrices, region, scratch);
+    } else {
+        wn_stream stream;
+        open_lines(&stream, matrices, region);
+        wn_stream_fetch(&stream, 0, stream.length, wn_compute_dtype(array->dtype), scratch);
+    }
+    return panel_of(matrices, scratch, matrices->by_columns ? region->rows : region->columns);
+}
+
+wn_panel wn_panel_list(const wn_matrices *matrices, const wn_region *region, int64_t *starts) {
+    wn_array firsts;
+    lines_of(&firsts, matrices, region);
+    wn_layout_remove(&firsts.layout, 1);
+    wn_stream stream;
+    wn_stream_open(&stream, &firsts);
+    for (int64_t line = 0; line < stream.length; line += WN_TILE) {
+        wn_stream_addresses(&stream, line, wn_min(WN_TILE, stream.length - line), starts + line);
+    }
+    return panel_of(matrices, stream.array.data, 0);
+}
+
+void wn_panel_write(const wn_matrices *matrices, const wn_region *region, const void *from) {
+    wn_stream stream;
+    open_lines(&stream, matrices, region);
+    wn_stream_write(&stream, 0, stream.length, wn_compute_dtype(matrices->array.dtype), from);
+}

@@ -1,0 +1,99 @@
+/* Folding: elements go into accumulators, one for each result, always in row-major order.
+ * `seen` says how many elements each accumulator already holds; at 0 it is unset. */
+#ifndef WN_CPU_REDUCE_FOLD_H
+#define WN_CPU_REDUCE_FOLD_H
+
+#include "core/backend.h"
+#include "core/context.h"
+#include "cpu/sort/order_key.h"
+#include "cpu/iterator/iterator.h"
+
+/* What an accumulator holds. */
+typedef enum wn_fold_kind {
+    WN_FOLD_SUM,     /* a double if the elements are floats, and else an int64 */
+    WN_FOLD_PRODUCT, /* likewise */
+    WN_FOLD_COUNT,   /* the number of elements that are not zero */
+    WN_FOLD_EXTREME, /* the highest key */
+    WN_FOLD_PLACE,   /* the highest key and, in `extra`, where it first came, from 0 */
+    WN_FOLD_MOMENTS  /* the mean and, in `extra`, the sum of squared deviations from it */
+} wn_fold_kind;
+
+typedef struct wn_fold {
+    wn_reduction how;
+    wn_fold_kind kind;
+    wn_dtype dtype; /* in which elements are read */
+    wn_ordering ordering;
+    double correction;
+} wn_fold;
+
+typedef struct wn_accumulators {
+    wn_cell *value, *extra;
+} wn_accumulators;
+
+typedef struct wn_accumulator_tile {
+    _Alignas(64) wn_cell value[WN_TILE];
+    wn_cell extra[WN_TILE];
+} wn_accumulator_tile;
+
+static inline wn_accumulators wn_accumulators_from(wn_accumulators all, int64_t first) {
+    return (wn_accumulators){all.value + first, all.extra + first};
+}
+
+/* How far down a list of rows the prefetching runs. */
+enum { WN_ROWS_AHEAD = 8 };
+
+typedef struct wn_fold_kernels {
+    /* Accumulator j takes the j-th of `count` runs that lie end to end. */
+    void (*runs)(const wn_fold *fold, wn_accumulators into, int64_t seen, const void *values, int64_t count,
+                 int64_t length);
+    /* Accumulator j takes element j of each row. The list has WN_ROWS_AHEAD more, which are only prefetched.
+     */
+    void (*rows)(const wn_fold *fold, wn_accumulators into, int64_t seen, const void *const *rows,
+                 int64_t count, int64_t width);
+    /* Each accumulator takes its twin in `from`, which holds the next `more` elements. */
+    void (*merge)(const wn_fold *fold, wn_accumulators into, int64_t seen, wn_accumulators from, int64_t more,
+                  int64_t count);
+    /* Leaves the results in `value`, as wn_fold_result_dtype. */
+    void (*finish)(const wn_fold *fold, wn_accumulators all, int64_t seen, int64_t count);
+    /* to[c][r] = from[r][c], for items of `width` bytes. */
+    void (*transpose)(void *to, const void *from, int64_t rows, int64_t columns, int64_t width);
+} wn_fold_kernels;
+
+extern const wn_fold_kernels wn_fold_portable, wn_fold_avx2;
+
+/* A stream seen as rows of `inner` elements, to be folded down its columns. */
+typedef struct wn_folder {
+    const wn_context *cx;
+    const wn_fold_kernels *kernels;
+    wn_fold fold;
+    wn_stream in;
+    int64_t inner;
+} wn_folder;
+
+/* Enough elements for a task to be worth handing to another thread. */
+enum { WN_FOLD_TASK = 1 << 17 };
+
+void wn_folder_open(wn_folder *folder, const wn_context *cx, wn_reduction how, double correction,
+                    const wn_array *in, int64_t inner, wn_dtype out_dtype);
+
+/* float64 or int64. */
+wn_dtype wn_fold_result_dtype(const wn_fold *fold);
+
+/* Sets [blocks, width] accumulators, at most WN_TILE, each block's from its own `length` rows. The first row
+ * starts at element `first`. Only a single block may be narrower than `inner`. Stops early if interrupted. */
+void wn_fold_blocks(const wn_folder *folder, wn_accumulators into, int64_t first, int64_t blocks,
+                    int64_t length, int64_t width);
+
+/* Whether rows of `width` columns are best folded where they lie, by a list of their addresses. */
+bool wn_folds_listed_rows(const wn_folder *folder, int64_t width);
+
+/* Lists `count` such rows and the WN_ROWS_AHEAD after them, at most WN_TILE in all, from element `first`. */
+void wn_list_rows(const void **rows, const wn_folder *folder, int64_t first, int64_t count);
+
+/* The width of the fewest equal panels that cover `inner` columns and each fit a tile. */
+static inline int64_t wn_panel_width(int64_t inner) {
+    if (inner <= WN_TILE) return inner;
+    return wn_ceil_div(wn_ceil_div(inner, wn_ceil_div(inner, WN_TILE)), 16) * 16;
+}
+
+#endif

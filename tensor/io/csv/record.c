@@ -1,0 +1,130 @@
+/* A quote is special only at the start of a cell, so 5" in a text needs no escaping. */
+#include "io/csv/record.h"
+
+#include <string.h>
+
+static bool is_line_end(char c) {
+    return c == '\n' || c == '\r';
+}
+
+static bool is_padding(char c, char separator) {
+    return c == ' ' || (c == '\t' && separator != '\t');
+}
+
+static bool ends_cell(char c, char separator) {
+    return c == separator || is_line_end(c) || (separator == ' ' && c == '\t');
+}
+
+static void skip_padding(wn_span *text, char separator) {
+    while (text->at < text->end && is_padding(*text->at, separator)) text->at++;
+}
+
+void wn_csv_skip_line(wn_csv_place *place) {
+    wn_span *rest = &place->rest;
+    while (rest->at < rest->end && !is_line_end(*rest->at)) rest->at++;
+    wn_span_take(rest, "\r");
+    wn_span_take(rest, "\n");
+    place->line++;
+}
+
+wn_span wn_csv_trim(wn_span text) {
+    do skip_padding(&text, 0);
+    while (wn_span_take(&text, "\xC2\xA0"));
+    while (text.at < text.end) {
+        bool no_break = text.end[-1] == '\xA0' && text.end - text.at >= 2 && text.end[-2] == '\xC2';
+        if (!no_break && !is_padding(text.end[-1], 0)) break;
+        text.end -= 1 + no_break;
+    }
+    return text;
+}
+
+static const char *closing_quote(wn_span text, int64_t *lines) {
+    for (const char *at = text.at + 1; at < text.end; at++) {
+        bool more = at + 1 < text.end;
+        *lines += *at == '\n' || (*at == '\r' && !(more && at[1] == '\n'));
+        if (*at != '"') continue;
+        if (!more || at[1] != '"') return at;
+        at++;
+    }
+    return NULL;
+}
+
+/* False if the cell is not wholly in quotes, and so is to be taken as it stands. */
+static bool take_quoted(wn_csv_place *place, char separator, wn_csv_record *record, wn_csv_cell *cell) {
+    int64_t lines = 0;
+    const char *close = closing_quote(place->rest, &lines);
+    wn_span after = {close ? close + 1 : place->rest.end, place->rest.end};
+    if (separator != ' ') skip_padding(&after, separator);
+    if (!close || (after.at < after.end && !ends_cell(*after.at, separator))) {
+        record->bad_quotes |= !close || lines > 0;
+        return false;
+    }
+    *cell = (wn_csv_cell){{place->rest.at + 1, close}, true};
+    place->rest = after;
+    place->line += lines;
+    return true;
+}
+
+static wn_csv_cell take_cell(wn_csv_place *place, char separator, wn_csv_record *record) {
+    wn_span *rest = &place->rest;
+    wn_csv_cell cell;
+    skip_padding(rest, separator);
+    if (rest->at < rest->end && *rest->at == '"' && take_quoted(place, separator, record, &cell)) return cell;
+    const char *start = rest->at, *at = start;
+    while (at < rest->end && !ends_cell(*at, separator)) at++;
+    rest->at = at;
+    return (wn_csv_cell){wn_csv_trim((wn_span){start, at}), false};
+}
+
+static bool take_separator(wn_span *rest, char separator) {
+    if (separator == ' ') skip_padding(rest, separator);
+    if (rest->at == rest->end || is_line_end(*rest->at)) return false;
+    rest->at += separator != ' ';
+    return true;
+}
+
+static bool take_record(wn_context *cx, wn_csv_place *place, char separator, wn_csv_record *record) {
+    wn_list *list = &record->list;
+    record->start = *place;
+    record->extent = list->count = 0;
+    do {
+        wn_csv_cell *cell = wn_list_extend(cx, list, 1, sizeof *cell);
+        if (!cell) return false;
+        *cell = take_cell(place, separator, record);
+        if (cell->text.at < cell->text.end) record->extent = list->count;
+    } while (take_separator(&place->rest, separator));
+    wn_csv_skip_line(place);
+    record->cells = list->items;
+    record->width = list->count;
+    /* This is how a lone missing value is told from an empty line. */
+    if (record->width == 1 && record->cells[0].quoted) record->extent = 1;
+    return true;
+}
+
+/* #N/A and #ff0000 are cells. */
+static bool is_comment(wn_span line) {
+    if (!wn_span_take(&line, "#")) return false;
+    return line.at == line.end || *line.at == ' ' || *line.at == '#' || is_line_end(*line.at);
+}
+
+bool wn_csv_next(wn_context *cx, wn_csv_place *place, char separator, wn_csv_record *record) {
+    record->after_gap = record->bad_quotes = false;
+    record->comment.rest.at = NULL;
+    while (place->rest.at < place->rest.end) {
+        if (!wn_may_continue(cx)) return false;
+        if (is_comment(place->rest)) {
+            record->comment = *place;
+            record->comment.rest.at++;
+            wn_csv_skip_line(place);
+            record->comment.rest.end = place->rest.at;
+            continue;
+        }
+        if (!take_record(cx, place, separator, record)) return false;
+        if (record->extent > 0) return true;
+        record->after_gap = true;
+        record->comment.rest.at = NULL;
+    }
+    record->start = *place;
+    record->width = record->extent = 0;
+    return true;
+}

@@ -1,0 +1,125 @@
+/* A mask is packed before anything is written, so it may overlap its target. */
+#include "ops/masked_write.h"
+
+#include "ops/write.h"
+#include "view/small_selection.h"
+#include "view/mask.h"
+#include "view/operand.h"
+
+#include <inttypes.h>
+
+/* The shape [rows, rest...] of a selection from x's first `dims` dimensions. Returns its rank. */
+static int rows_shape(const wn_tensor *x, int dims, int64_t rows, int64_t *shape) {
+    shape[0] = rows;
+    for (int d = dims; d < wn_ndim(x); d++) shape[1 + d - dims] = wn_shape(x)[d];
+    return 1 + wn_ndim(x) - dims;
+}
+
+/* One value may be written in any order, so x is taken in the order of its memory. Returns the mask to match.
+ */
+static wn_tensor *in_memory_order(wn_context *cx, wn_array *x, const wn_tensor *mask) {
+    if (wn_ndim(mask) < 2 || wn_ndim(mask) != x->layout.ndim || x->layout.term_count ||
+        wn_layout_is_dense(&x->layout))
+        return wn_retain(mask);
+    int order[WN_MAX_DIMS];
+    wn_layout_memory_order(&x->layout, order);
+    wn_layout_permute(&x->layout, order);
+    wn_tensor *permuted = wn_tensor_view(cx, mask, wn_layout_of(mask), false);
+    if (permuted) wn_layout_permute(&permuted->array.layout, order);
+    return permuted;
+}
+
+/* The source broadcasts to `rows` rows, of which the rule, if any, makes sure that there are enough. */
+static bool spread(wn_context *cx, const wn_tensor *x, const wn_tensor *mask, const wn_tensor *source,
+                   int64_t rows, const wn_rule *rule) {
+    int64_t shape[WN_MAX_DIMS + 1];
+    int ndim = rows_shape(x, wn_ndim(mask), rows, shape);
+    WN_OWNED wn_tensor *ready = wn_check_rank(cx, ndim) ? wn_prepare_source(cx, x, source, true) : NULL;
+    wn_array in;
+    if (!ready || !wn_operand(cx, &in, ready, wn_dtype_of(x), ndim, shape)) return false;
+    bool is_fill = !in.data && !rule;
+    if (is_fill && wn_few_fill(x, mask, &in.constant)) {
+        wn_begin_write(cx, x);
+        return wn_end_write(cx, true);
+    }
+    wn_array out;
+    wn_array_copy(&out, &x->array);
+    WN_OWNED wn_tensor *matching = is_fill ? in_memory_order(cx, &out, mask) : wn_retain(mask);
+    WN_OWNED_MAP wn_map bitmap = {0};
+    if (!matching || !wn_bitmap_beside(cx, &bitmap, x, matching, rule, 0)) return false;
+    if (wn_numel(x) == 0 || rows == 0) return true;
+    wn_selection selection = {bitmap, wn_ndim(mask)};
+    wn_begin_write(cx, x);
+    return wn_end_write(cx, wn_backend_of(x)->spread(cx, &out, &in, &selection));
+}
+
+static void complain_of_rows(wn_context *cx, const wn_rule *rule, int64_t count) {
+    wn_fail(cx, WN_ERROR_ARGUMENT,
+            "the mask selects %" PRId64 " places, but the source has %" PRId64 "; it needs as many, or 1",
+            count, rule->high);
+}
+
+bool wn_assign_masked(wn_context *cx, const wn_tensor *x, const wn_tensor *mask, const wn_tensor *source) {
+    if (!wn_check_mask_fits(cx, x, 0, mask)) return false;
+    bool has_rows = wn_ndim(source) > wn_ndim(x) - wn_ndim(mask) && wn_shape(source)[0] != 1;
+    if (!has_rows) return spread(cx, x, mask, source, wn_numel(mask), NULL);
+    int64_t rows = wn_shape(source)[0];
+    wn_rule rule = {.low = rows, .high = rows, .complain = complain_of_rows};
+    return spread(cx, x, mask, source, rows, &rule);
+}
+
+bool wn_masked_fill(wn_context *cx, wn_tensor *x, const wn_tensor *mask, const wn_tensor *value) {
+    if (!wn_check_writable(cx, x) || !wn_given(cx, value)) return false;
+    if (wn_numel(value) != 1) {
+        return wn_fail(cx, WN_ERROR_ARGUMENT,
+                       "the value must be one number, not a tensor of shape %s (x[mask] = v takes many)",
+                       wn_show_shape(value).text);
+    }
+    WN_OWNED wn_tensor *full = wn_broadcast_mask(cx, x, mask);
+    if (!full) return false;
+    /* Trailing dimensions along which the mask stays the same are filled as whole rows. */
+    wn_layout leading;
+    wn_layout_copy(&leading, wn_layout_of(full));
+    while (leading.ndim > 1 && wn_shape(mask)[leading.ndim - 1] == 1) leading.ndim--;
+    WN_OWNED wn_tensor *rows = wn_tensor_view(cx, full, &leading, true);
+    WN_OWNED wn_tensor *single = wn_ndim(value) ? wn_view(cx, value, 0, NULL) : wn_retain(value);
+    return rows && single && spread(cx, x, rows, single, wn_numel(rows), NULL);
+}
+
+bool wn_check_source_dtype(wn_context *cx, const wn_tensor *target, const wn_tensor *source) {
+    if (!wn_given(cx, source)) return false;
+    if (source->is_number || wn_dtype_of(source) == wn_dtype_of(target)) return true;
+    const char *wanted = wn_dtype_name(wn_dtype_of(target));
+    return wn_fail(cx, WN_ERROR_ARGUMENT, "the source is %s but the target is %s; convert it with to(\"%s\")",
+                   wn_dtype_name(wn_dtype_of(source)), wanted, wanted);
+}
+
+static void complain_of_shortage(wn_context *cx, const wn_rule *rule, int64_t count) {
+    wn_fail(cx, WN_ERROR_ARGUMENT,
+            "the mask selects %" PRId64 " places, but the source can fill only %" PRId64, count, rule->high);
+}
+
+/* The source's first `rows` rows' worth of elements, in the shape of a selection from x. */
+static wn_tensor *as_rows(wn_context *cx, const wn_tensor *source, const wn_tensor *x, int dims, int64_t rows,
+                          int64_t row_length) {
+    int64_t shape[WN_MAX_DIMS + 1];
+    int ndim = rows_shape(x, dims, rows, shape);
+    if (rows * row_length == wn_numel(source)) return wn_reshape(cx, source, ndim, shape);
+    WN_OWNED wn_tensor *flat = wn_flatten(cx, source, 1, -1);
+    WN_OWNED wn_tensor *used = wn_narrow(cx, flat, 1, 1, rows * row_length);
+    return wn_reshape(cx, used, ndim, shape);
+}
+
+bool wn_masked_scatter(wn_context *cx, wn_tensor *x, const wn_tensor *mask, const wn_tensor *source) {
+    if (!wn_check_writable(cx, x) || !wn_check_mask_fits(cx, x, 0, mask) ||
+        !wn_check_source_dtype(cx, x, source))
+        return false;
+    if (source->is_number) {
+        return wn_fail(cx, WN_ERROR_ARGUMENT, "the source must be a tensor; masked_fill_ writes one value");
+    }
+    if (wn_numel(x) == 0) return true;
+    int64_t row_length = wn_numel(x) / wn_numel(mask), rows = wn_numel(source) / row_length;
+    WN_OWNED wn_tensor *shaped = as_rows(cx, source, x, wn_ndim(mask), rows, row_length);
+    wn_rule rule = {.low = 0, .high = rows, .complain = complain_of_shortage};
+    return shaped && spread(cx, x, mask, shaped, rows, &rule);
+}
