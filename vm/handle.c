@@ -3,21 +3,21 @@
 
 #include <stdlib.h>
 
-bool vm_add_places(vm_state *state) {
-    size_t count = state->place_count ? 2 * state->place_count : 64;
-    vm_place *places = realloc(state->places, count * sizeof *places);
-    if (!places) return false;
-    for (size_t i = state->place_count; i < count; i++) places[i] = (vm_place){.next_vacant = i + 1};
-    state->places = places;
-    state->place_count = count;
+bool vm_add_records(vm_state *state) {
+    size_t count = state->record_count ? 2 * state->record_count : 64;
+    vm_record *records = realloc(state->records, count * sizeof *records);
+    if (!records) return false;
+    for (size_t i = state->record_count; i < count; i++) records[i] = (vm_record){.next_vacant = i + 1};
+    state->records = records;
+    state->record_count = count;
     return true;
 }
 
 static void release(vm_state *state, vm_handle *handle) {
     wn_tensor *x = handle->tensor;
     handle->tensor = NULL;
-    state->places[handle->place] = (vm_place){.next_vacant = state->first_vacant};
-    state->first_vacant = handle->place;
+    state->records[handle->record] = (vm_record){.next_vacant = state->first_vacant};
+    state->first_vacant = handle->record;
     state->tensor_count--;
     wn_release(x);
 }
@@ -29,9 +29,9 @@ int vm_handle_release(lua_State *L) {
     return 0;
 }
 
-/* The block may be a string that only looks like a handle, but no place names that as its owner. */
+/* The block may be a string that only looks like a handle, but no record names that as its owner. */
 void vm_reclaim_handle(vm_state *state, vm_handle *handle) {
-    if (handle->place < state->place_count && state->places[handle->place].owner == handle)
+    if (handle->record < state->record_count && state->records[handle->record].owner == handle)
         release(state, handle);
 }
 

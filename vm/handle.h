@@ -1,4 +1,4 @@
-/* The tensor userdata. A handle's tensor is also in its place in the state, or the handle is released. */
+/* The tensor userdata. A handle's tensor is also in its record in the state, or the handle is released. */
 #ifndef VM_HANDLE_H
 #define VM_HANDLE_H
 
@@ -8,7 +8,7 @@ typedef struct vm_handle {
     /* Tells a handle from other userdata of its size, in fewer calls than a metatable does. */
     const vm_state *state;
     wn_tensor *tensor; /* NULL once released */
-    size_t place;
+    size_t record;
 } vm_handle;
 
 /* NULL if the value is not a tensor. A closed state knows no handle. */
@@ -27,16 +27,16 @@ static inline vm_handle *vm_handle_new(lua_State *L, const vm_state *state) {
     return handle;
 }
 
-bool vm_add_places(vm_state *state);
+bool vm_add_records(vm_state *state);
 
 /* Takes over x; false, with x still the caller's, when out of memory. */
 static inline bool vm_handle_fill(vm_state *state, vm_handle *handle, wn_tensor *x) {
-    if (state->first_vacant == state->place_count && !vm_add_places(state)) return false;
-    vm_place *place = &state->places[state->first_vacant];
+    if (state->first_vacant == state->record_count && !vm_add_records(state)) return false;
+    vm_record *record = &state->records[state->first_vacant];
     handle->tensor = x;
-    handle->place = state->first_vacant;
-    state->first_vacant = place->next_vacant;
-    *place = (vm_place){.tensor = x, .owner = handle};
+    handle->record = state->first_vacant;
+    state->first_vacant = record->next_vacant;
+    *record = (vm_record){.tensor = x, .owner = handle};
     state->tensor_count++;
     return true;
 }

@@ -26,7 +26,7 @@ static int get_field(vm_call *call, const wn_tensor *x) {
     return 1;
 }
 
-/* ipairs stops at the first nil, so it alone may read one place past the end. */
+/* ipairs stops at the first nil, so it alone may read one position past the end. */
 static bool ends_ipairs(lua_State *L, const wn_tensor *x, int64_t position) {
     if (position != wn_shape(x)[0] + 1) return false;
     lua_Debug caller;

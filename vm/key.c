@@ -24,17 +24,17 @@ enum { HAS_FIRST = 1, HAS_LAST = 2, HAS_STEP = 4 };
 
 /* Takes in the key and value on top of the stack, and says which part they were. */
 static int read_range_part(vm_call *call, wn_key *range) {
-    int64_t place = 0;
-    vm_to_integer(call->L, -2, &place);
-    if (place == 1) {
+    int64_t field = 0;
+    vm_to_integer(call->L, -2, &field);
+    if (field == 1) {
         range->first = range_number(call, "start");
         return HAS_FIRST;
     }
-    if (place == 2) {
+    if (field == 2) {
         range->last = range_number(call, "end");
         return HAS_LAST;
     }
-    if (place > 2) vm_error(call, "a range is {first, last, step = s}, not three numbers; " LIST_HINT);
+    if (field > 2) vm_error(call, "a range is {first, last, step = s}, not three numbers; " LIST_HINT);
     if (!is_step(call->L, -2)) {
         vm_error(call, "a range is {first, last, step = s}, and %s is not one of its keys",
                  vm_describe(call, -2).text);
@@ -58,8 +58,9 @@ static wn_key read_range(vm_call *call, int table) {
     } else if ((parts & ~HAS_STEP) == (HAS_FIRST | HAS_LAST)) {
         range.kind = WN_KEY_RANGE;
     } else {
-        vm_error(call,
-                 "this range needs both ends, as in {2, -1, step = 2}: 1 is the first place and -1 the last");
+        vm_error(
+            call,
+            "this range needs both ends, as in {2, -1, step = 2}: 1 is the first position and -1 the last");
     }
     return range;
 }
@@ -101,10 +102,10 @@ static void refuse_bare_range(vm_call *call, int slot) {
 /* As vm_list_length, with a hint for a range that lacks its outer braces. */
 static int64_t count_entries(vm_call *call, int slot) {
     lua_State *L = call->L;
-    int64_t count = 0, place;
+    int64_t count = 0, field;
     lua_pushnil(L);
     while (lua_next(L, slot)) {
-        if (!vm_to_integer(L, -2, &place) || place != ++count) {
+        if (!vm_to_integer(L, -2, &field) || field != ++count) {
             lua_pop(L, 2);
             refuse_bare_range(call, slot);
             return vm_list_length(call, slot);

@@ -59,7 +59,7 @@ static int keyword_slot(vm_frame *frame, int key) {
 }
 
 /* Pops the table of keywords. */
-static void spread_keywords(vm_frame *frame) {
+static void unpack_keywords(vm_frame *frame) {
     lua_State *L = frame->call.L;
     int table = lua_gettop(L);
     lua_pushnil(L);
@@ -115,6 +115,6 @@ void vm_arrange_arguments(vm_frame *frame) {
         lua_settop(L, signature->count + frame->extra_count + has_keywords);
         if (has_keywords || frame->extra_count > 0) lua_rotate(L, given + 1, absent);
     }
-    if (has_keywords) spread_keywords(frame);
+    if (has_keywords) unpack_keywords(frame);
     check_required(frame, given);
 }

@@ -50,7 +50,7 @@ static int reduce_truth(vm_call *call) {
 }
 
 /* x:var(dim, {correction = 1, keepdim}), and so std; unbiased = false means correction = 0 */
-static int spread(vm_call *call) {
+static int variance(vm_call *call) {
     enum { UNBIASED = DIM + 1, KEEP, CORRECTION };
     wn_tensor *x = vm_tensor(call, INPUT);
     vm_integers dims;
@@ -101,7 +101,7 @@ static int segment_reduce(vm_call *call) {
 
 void vm_open_reduce(vm_module *module) {
     static const char plain[] = "input, dim?, keepdim?", typed[] = "input, dim?, keepdim?, *dtype";
-    static const char of_spread[] = "input, dim?, unbiased?, keepdim?, *correction";
+    static const char of_variance[] = "input, dim?, unbiased?, keepdim?, *correction";
     const vm_function functions[] = {
         {"sum", typed, reduce_typed, 0, (intptr_t)wn_sum},
         {"mean", typed, reduce_typed, 0, (intptr_t)wn_mean},
@@ -113,8 +113,8 @@ void vm_open_reduce(vm_module *module) {
         {"any", plain, reduce_truth, 0, (intptr_t)wn_any},
         {"all", plain, reduce_truth, 0, (intptr_t)wn_all},
         {"count_nonzero", plain, reduce_plain, 0, (intptr_t)wn_count_nonzero},
-        {"var", of_spread, spread, 0, false},
-        {"std", of_spread, spread, 0, true},
+        {"var", of_variance, variance, 0, false},
+        {"std", of_variance, variance, 0, true},
         {"min", plain, extreme, 0, false},
         {"max", plain, extreme, 0, true},
         {"cumsum", "input, dim, *dtype", cumsum, 0, 0},

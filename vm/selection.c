@@ -69,7 +69,7 @@ static int argwhere(vm_call *call) {
     return vm_result(call, wn_argwhere(call->cx, x, vm_length(call, 2)));
 }
 
-/* x:nonzero_static(size, {fill_value = 0}) gives the places and the true count */
+/* x:nonzero_static(size, {fill_value = 0}) gives the positions and the true count */
 static int nonzero_static(vm_call *call) {
     const wn_tensor *x = vm_tensor_or_list(call, 1, WN_BOOL);
     int64_t size = required_length(call, 2), fill = vm_given(call, 3) ? vm_any_integer(call, 3) : 0;

@@ -11,8 +11,8 @@ static int close_state(lua_State *L) {
     vm_state *state = lua_touserdata(L, 1);
     if (state->reclaimer) *state->reclaimer = (vm_reclaimer){0};
     vm_state_unwind(state, 0);
-    for (size_t i = 0; i < state->place_count; i++) wn_release(state->places[i].tensor);
-    free(state->places);
+    for (size_t i = 0; i < state->record_count; i++) wn_release(state->records[i].tensor);
+    free(state->records);
     free(state->held);
     if (state->cx) wn_context_free(state->cx);
     *state = (vm_state){.is_closed = true};

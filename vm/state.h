@@ -5,14 +5,14 @@
 
 #include "binding.h"
 
-/* A tensor and the userdata that stands for it, or a link in the list of vacant places. */
-typedef struct vm_place {
+/* A tensor and the userdata that stands for it, or a link in the list of vacant records. */
+typedef struct vm_record {
     wn_tensor *tensor;
     union {
         const struct vm_handle *owner;
         size_t next_vacant;
     };
-} vm_place;
+} vm_record;
 
 /* Something that a running call owns. */
 typedef struct vm_held {
@@ -36,8 +36,8 @@ typedef struct vm_state {
     const void *ellipsis, *newaxis; /* identities */
     int metatable_ref;
 
-    vm_place *places;
-    size_t place_count, first_vacant; /* first_vacant is place_count when none is vacant */
+    vm_record *records;
+    size_t record_count, first_vacant; /* first_vacant is record_count when none is vacant */
     int64_t tensor_count;
     struct vm_reclaimer *reclaimer; /* NULL unless the allocator is ours */
     bool skips_finalizers, is_closed;

@@ -35,7 +35,7 @@ bool locate(wn_context *cx, const wn_map *out, const wn_layout *layout, const wn
             const wn_map *through);
 bool find_repeat(wn_context *cx, const wn_layout *layout, int64_t span, bool *found);
 bool compress(wn_context *cx, const wn_array *out, const wn_array *in, const wn_selection *rows);
-bool spread(wn_context *cx, const wn_array *out, const wn_array *in, const wn_selection *rows);
+bool decompress(wn_context *cx, const wn_array *out, const wn_array *in, const wn_selection *rows);
 bool coordinates(wn_context *cx, const wn_array *out, const wn_map *bitmap, const int64_t *shape,
                  int64_t fill);
 bool sequence_mask(wn_context *cx, const wn_array *out, const wn_array *lengths, bool time_major,

@@ -85,7 +85,7 @@ constexpr wn_backend make_table() {
     table.locate = guarded<entry::locate>;
     table.find_repeat = guarded<entry::find_repeat>;
     table.compress = guarded<entry::compress>;
-    table.spread = guarded<entry::spread>;
+    table.decompress = guarded<entry::decompress>;
     table.coordinates = guarded<entry::coordinates>;
     table.sequence_mask = guarded<entry::sequence_mask>;
     table.scatter = guarded<entry::scatter>;

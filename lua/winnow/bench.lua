@@ -67,9 +67,9 @@ end
 ---@param share number
 ---@return number
 local function quantile(sorted, share)
-  local place = 1 + share * (#sorted - 1)
-  local below, above = sorted[math.floor(place)], sorted[math.ceil(place)]
-  return below + (above - below) * (place % 1)
+  local rank = 1 + share * (#sorted - 1)
+  local below, above = sorted[math.floor(rank)], sorted[math.ceil(rank)]
+  return below + (above - below) * (rank % 1)
 end
 
 ---@param value number

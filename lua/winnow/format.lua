@@ -6,7 +6,7 @@ local EDGE = 3
 local LINE_WIDTH = 100
 local GAP = "..."
 
----How many places to show at the start and at the end of one dimension.
+---How many positions to show at the start and at the end of one dimension.
 ---@alias winnow.Edges { head: integer, tail: integer }
 
 ---@param edges winnow.Edges[]

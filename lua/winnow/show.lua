@@ -25,7 +25,7 @@ local HEAT = {
 local MASK = { letters = ".:+*#", colours = { 236, 24, 31, 38, 51 } }
 local NOT_FINITE = { letter = "?", colour = 196 }
 
----The means of runs of `block` places along a dimension. The last run may be shorter.
+---The means of runs of `block` positions along a dimension. The last run may be shorter.
 ---@param x winnow.Tensor
 ---@param dim integer
 ---@param block integer

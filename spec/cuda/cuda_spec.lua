@@ -21,7 +21,7 @@ local function counts(code)
   return { launches = tonumber(launches), syncs = tonumber(syncs), bytes = read + written }
 end
 
--- What `work` adds to the counts of a process that has x, a mask of n true places, an index and lengths.
+-- What `work` adds to the counts of a process that has x, a mask of n true positions, an index and lengths.
 local function cost(shape, density, work)
   local setup = ([[
     wn.manual_seed(1)

@@ -135,7 +135,7 @@ function kernels.compress(case)
   check(wn.masked_select_bound(x, mask, bound), padded, name .. " with a bound")
 end
 
-function kernels.spread(case)
+function kernels.decompress(case)
   local x, values, name = prepare(case)
   local mask, positions, row = prepare_mask(case)
   if #positions == 0 then return check(x:masked_fill_(mask:view(case.rows, -1), 0), values, name) end
@@ -239,9 +239,9 @@ end
 
 local function any(choices) return choices[draw(#choices)] end
 
-for _, name in ipairs({ "compress", "spread", "coordinates", "gather", "scatter", "copy" }) do
+for _, name in ipairs({ "compress", "decompress", "coordinates", "gather", "scatter", "copy" }) do
   local kernel = kernels[name]
-  local uses_mask = name == "compress" or name == "spread" or name == "coordinates"
+  local uses_mask = name == "compress" or name == "decompress" or name == "coordinates"
 
   describe("the " .. name .. " kernel", function()
     it("handles single elements of every width at every edge", function()

@@ -183,7 +183,7 @@ describe("the REPL, in a terminal, #cpu #process", function()
         more(CTRL_C),
         { "?unrav\t", "el_index" },
         more(CTRL_C),
-        { "io.open('spec/repl_sp\t", "ec.lua" },
+        { "io.open('spec/terminal/repl_sp\t", "ec.lua" },
         more(CTRL_C),
       })
     end

@@ -163,7 +163,7 @@ describe("explain", function()
     }) do
       assert.matches(part, text, 1, true)
     end
-    assert.matches("bitmap with 200 of 600 places", wn.explain(x[wn.arange(600):le(200)]))
+    assert.matches("bitmap with 200 of 600 positions", wn.explain(x[wn.arange(600):le(200)]))
     assert.matches("dense", wn.explain(x))
     assert.matches("strided view", wn.explain(x:t()))
   end)

@@ -2,8 +2,8 @@
  *
  * Unless an entry says otherwise:
  * - operands are checked, on the backend's device and not empty; their layouts are arbitrary, maps included;
- * - no two places of `out` share an element, and an input either is `out` place for place or does not overlap
- * it;
+ * - no two positions of `out` share an element, and an input either is `out` element for element or does not
+ * overlap it;
  * - "dense" means row-major with no gaps or terms, at any offset;
  * - an entry returns false with the reason in the context, and takes all its memory before it writes;
  * - results do not depend on the number of threads. */
@@ -48,7 +48,7 @@ typedef enum wn_reduction {
     WN_REDUCE_VAR, /* the squared deviations over max(0, count - correction) */
     WN_REDUCE_MIN, /* NaN wins, here and in the next three */
     WN_REDUCE_MAX,
-    WN_REDUCE_ARGMIN, /* int64: the first such place, row-major over the reduced dimensions, from 1 */
+    WN_REDUCE_ARGMIN, /* int64: the first such position, row-major over the reduced dimensions, from 1 */
     WN_REDUCE_ARGMAX,
     WN_REDUCE_ANY,
     WN_REDUCE_ALL,
@@ -108,7 +108,7 @@ typedef struct wn_backend {
     bool (*locate)(wn_context *cx, const wn_map *out, const wn_layout *layout, const wn_selection *rows,
                    const wn_map *through);
 
-    /* Whether two places of the layout have one address. All addresses are in [0, span). Waits. */
+    /* Whether two positions of the layout have one address. All addresses are in [0, span). Waits. */
     bool (*find_repeat)(wn_context *cx, const wn_layout *layout, int64_t span, bool *found);
 
     /* The dense `out`, [rows->map.length, rest...] of in's dtype, takes the rows that a bitmap selects, as
@@ -118,7 +118,7 @@ typedef struct wn_backend {
     /* The inverse: the rows of `out` that a bitmap selects take those of `in`, [n, rest...] of the same
      * dtype. Unless the bitmap is spoiled, n is at least the number of set bits; rows->map.length is not
      * used. */
-    bool (*spread)(wn_context *cx, const wn_array *out, const wn_array *in, const wn_selection *rows);
+    bool (*decompress)(wn_context *cx, const wn_array *out, const wn_array *in, const wn_selection *rows);
 
     /* `out` is int64 [bitmap->length, ndim], dense or the transpose of dense. Its rows take the coordinates
      * in `shape`, from 1, of the set bits, as many as fit; `fill` goes in what is left over. */
@@ -130,13 +130,13 @@ typedef struct wn_backend {
     bool (*sequence_mask)(wn_context *cx, const wn_array *out, const wn_array *lengths, bool time_major,
                           const wn_rule *rule);
 
-    /* Combines `in` into `out`, of one shape and dtype, where places of `out` may share an element. The
-     * result is as if done one place at a time in row-major order, but for the rounding of float sums and
+    /* Combines `in` into `out`, of one shape and dtype, where positions of `out` may share an element. The
+     * result is as if done one position at a time in row-major order, but for the rounding of float sums and
      * products. NaN wins MIN and MAX; bool sums are "or". Never WN_COMBINE_MEAN. */
     bool (*scatter)(wn_context *cx, wn_combine how, const wn_array *out, const wn_array *in);
 
     /* Reduces the dimensions whose bits are set in `dims`, perhaps none, into the dense `out`, which has an
-     * element for each place of the others, in any shape. */
+     * element for each position of the others, in any shape. */
     bool (*reduce)(wn_context *cx, wn_reduction how, double correction, const wn_array *out,
                    const wn_array *in, uint32_t dims);
 
@@ -150,8 +150,8 @@ typedef struct wn_backend {
     bool (*scan)(wn_context *cx, const wn_array *out, const wn_array *in, int dim);
 
     /* Softmax, or its logarithm, of floats along `dim` into the dense `out` of the same shape and dtype.
-     * Where the bool `mask` (NULL, or of that shape; not with `logarithm`) is false, places do not count and
-     * give 0. */
+     * Where the bool `mask` (NULL, or of that shape; not with `logarithm`) is false, positions do not count
+     * and give 0. */
     bool (*softmax)(wn_context *cx, const wn_array *out, const wn_array *in, const wn_array *mask, int dim,
                     bool logarithm);
 

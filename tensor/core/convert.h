@@ -52,7 +52,7 @@ WN_SHARED uint16_t wn_to_float16(float value) {
     uint32_t bits = wn_float_bits(value), sign = bits >> 16 & 0x8000, magnitude = bits & 0x7FFFFFFF;
     if (magnitude > 0x7F800000) return (uint16_t)(sign | 0x7E00 | (magnitude >> 13 & 0x3FF));
     if (magnitude >= 0x47800000) return (uint16_t)(sign | 0x7C00);
-    /* Below 2^-14: beside 0.5 a float32's last place is 2^-24, so the addition does the rounding. */
+    /* Below 2^-14: beside 0.5 a float32's last digit is worth 2^-24, so the addition does the rounding. */
     if (magnitude < 0x38800000)
         return (uint16_t)(sign | (wn_float_bits(wn_bits_float(magnitude) + 0.5F) & 0x7FF));
     return (uint16_t)(sign | (magnitude - ((127 - 15) << 23) + 0xFFF + (magnitude >> 13 & 1)) >> 13);
@@ -65,59 +65,59 @@ WN_SHARED int64_t wn_saturate(double value, wn_dtype dtype) {
 }
 
 /* For bool and the integer dtypes. */
-WN_SHARED int64_t wn_load_integer(const void *place, wn_dtype dtype) {
+WN_SHARED int64_t wn_load_integer(const void *position, wn_dtype dtype) {
     switch (dtype) {
-    case WN_BOOL: return *(const uint8_t *)place != 0;
-    case WN_UINT8: return *(const uint8_t *)place;
-    case WN_INT8: return *(const int8_t *)place;
-    case WN_INT16: return *(const int16_t *)place;
-    case WN_INT32: return *(const int32_t *)place;
-    default: return *(const int64_t *)place;
+    case WN_BOOL: return *(const uint8_t *)position != 0;
+    case WN_UINT8: return *(const uint8_t *)position;
+    case WN_INT8: return *(const int8_t *)position;
+    case WN_INT16: return *(const int16_t *)position;
+    case WN_INT32: return *(const int32_t *)position;
+    default: return *(const int64_t *)position;
     }
 }
 
-WN_SHARED double wn_load_real(const void *place, wn_dtype dtype) {
+WN_SHARED double wn_load_real(const void *position, wn_dtype dtype) {
     switch (dtype) {
-    case WN_FLOAT16: return wn_from_float16(*(const uint16_t *)place);
-    case WN_BFLOAT16: return wn_from_bfloat16(*(const uint16_t *)place);
-    case WN_FLOAT32: return *(const float *)place;
-    case WN_FLOAT64: return *(const double *)place;
-    default: return (double)wn_load_integer(place, dtype);
+    case WN_FLOAT16: return wn_from_float16(*(const uint16_t *)position);
+    case WN_BFLOAT16: return wn_from_bfloat16(*(const uint16_t *)position);
+    case WN_FLOAT32: return *(const float *)position;
+    case WN_FLOAT64: return *(const double *)position;
+    default: return (double)wn_load_integer(position, dtype);
     }
 }
 
-WN_SHARED void wn_store_integer(void *place, wn_dtype dtype, int64_t value) {
+WN_SHARED void wn_store_integer(void *position, wn_dtype dtype, int64_t value) {
     switch (dtype) {
-    case WN_BOOL: *(uint8_t *)place = value != 0; break;
+    case WN_BOOL: *(uint8_t *)position = value != 0; break;
     case WN_UINT8:
-    case WN_INT8: *(uint8_t *)place = (uint8_t)value; break;
-    case WN_INT16: *(int16_t *)place = (int16_t)value; break;
-    case WN_INT32: *(int32_t *)place = (int32_t)value; break;
-    case WN_INT64: *(int64_t *)place = value; break;
-    case WN_FLOAT16: *(uint16_t *)place = wn_to_float16((float)value); break;
-    case WN_BFLOAT16: *(uint16_t *)place = wn_to_bfloat16((float)value); break;
-    case WN_FLOAT32: *(float *)place = (float)value; break;
-    default: *(double *)place = (double)value;
+    case WN_INT8: *(uint8_t *)position = (uint8_t)value; break;
+    case WN_INT16: *(int16_t *)position = (int16_t)value; break;
+    case WN_INT32: *(int32_t *)position = (int32_t)value; break;
+    case WN_INT64: *(int64_t *)position = value; break;
+    case WN_FLOAT16: *(uint16_t *)position = wn_to_float16((float)value); break;
+    case WN_BFLOAT16: *(uint16_t *)position = wn_to_bfloat16((float)value); break;
+    case WN_FLOAT32: *(float *)position = (float)value; break;
+    default: *(double *)position = (double)value;
     }
 }
 
-WN_SHARED void wn_store_real(void *place, wn_dtype dtype, double value) {
+WN_SHARED void wn_store_real(void *position, wn_dtype dtype, double value) {
     switch (dtype) {
-    case WN_BOOL: *(uint8_t *)place = value != 0; break;
-    case WN_FLOAT16: *(uint16_t *)place = wn_to_float16((float)value); break;
-    case WN_BFLOAT16: *(uint16_t *)place = wn_to_bfloat16((float)value); break;
-    case WN_FLOAT32: *(float *)place = (float)value; break;
-    case WN_FLOAT64: *(double *)place = value; break;
-    default: wn_store_integer(place, dtype, wn_saturate(value, dtype));
+    case WN_BOOL: *(uint8_t *)position = value != 0; break;
+    case WN_FLOAT16: *(uint16_t *)position = wn_to_float16((float)value); break;
+    case WN_BFLOAT16: *(uint16_t *)position = wn_to_bfloat16((float)value); break;
+    case WN_FLOAT32: *(float *)position = (float)value; break;
+    case WN_FLOAT64: *(double *)position = value; break;
+    default: wn_store_integer(position, dtype, wn_saturate(value, dtype));
     }
 }
 
-WN_SHARED wn_scalar wn_load_scalar(const void *place, wn_dtype dtype) {
+WN_SHARED wn_scalar wn_load_scalar(const void *position, wn_dtype dtype) {
     wn_scalar scalar = {wn_is_float(dtype) ? WN_FLOAT64 : dtype == WN_BOOL ? WN_BOOL : WN_INT64, 0, 0};
     if (wn_is_float(dtype)) {
-        scalar.real = wn_load_real(place, dtype);
+        scalar.real = wn_load_real(position, dtype);
     } else {
-        scalar.integer = wn_load_integer(place, dtype);
+        scalar.integer = wn_load_integer(position, dtype);
     }
     return scalar;
 }
@@ -126,11 +126,11 @@ WN_SHARED double wn_scalar_real(wn_scalar scalar) {
     return wn_is_float(scalar.dtype) ? scalar.real : (double)scalar.integer;
 }
 
-WN_SHARED void wn_store_scalar(void *place, wn_dtype dtype, wn_scalar scalar) {
+WN_SHARED void wn_store_scalar(void *position, wn_dtype dtype, wn_scalar scalar) {
     if (scalar.dtype == WN_FLOAT64) {
-        wn_store_real(place, dtype, scalar.real);
+        wn_store_real(position, dtype, scalar.real);
     } else {
-        wn_store_integer(place, dtype, scalar.integer);
+        wn_store_integer(position, dtype, scalar.integer);
     }
 }
 

@@ -42,13 +42,13 @@ WN_SHARED int64_t wn_layout_numel(const wn_layout *layout) {
     return count;
 }
 
-WN_SHARED int64_t wn_layout_address(const wn_layout *layout, const int64_t *place) {
+WN_SHARED int64_t wn_layout_address(const wn_layout *layout, const int64_t *position) {
     int64_t address = layout->offset;
-    for (int d = 0; d < layout->ndim; d++) address += layout->strides[d] * place[d];
+    for (int d = 0; d < layout->ndim; d++) address += layout->strides[d] * position[d];
     for (int t = 0; t < layout->term_count; t++) {
         const wn_term *term = &layout->terms[t];
         int64_t entry = term->offset;
-        for (int d = 0; d < layout->ndim; d++) entry += term->strides[d] * place[d];
+        for (int d = 0; d < layout->ndim; d++) entry += term->strides[d] * position[d];
         address += term->scale * wn_map_entry(&term->map, entry);
     }
     return address;
@@ -61,7 +61,7 @@ void wn_layout_dense(wn_layout *layout, int ndim, const int64_t *shape);
 void wn_layout_copy(wn_layout *to, const wn_layout *from);
 void wn_array_copy(wn_array *to, const wn_array *from);
 
-/* `value`, cast to `dtype`, at every place of a shape. */
+/* `value`, cast to `dtype`, at every position of a shape. */
 void wn_array_constant(wn_array *array, wn_dtype dtype, wn_scalar value, int ndim, const int64_t *shape);
 
 /* Row-major with no gaps and no terms, at any offset. */
@@ -88,10 +88,10 @@ void wn_layout_append_constant(wn_layout *to, int64_t size);
 
 /* The functions below edit in place and check nothing. */
 
-/* Keeps `count` places of a dimension: first, first + step, ... */
+/* Keeps `count` positions of a dimension: first, first + step, ... */
 void wn_layout_slice(wn_layout *layout, int dim, int64_t first, int64_t count, int64_t step);
 
-/* Drops a dimension, staying at its first place. */
+/* Drops a dimension, staying at its first position. */
 void wn_layout_remove(wn_layout *layout, int dim);
 
 /* Adds a dimension along which the address stays the same. */

@@ -11,8 +11,9 @@ typedef struct wn_storage wn_storage;
 typedef enum wn_encoding {
     /* Unsigned integers of `bits` bits (1 to 8, 16, 32 or 64), lowest bit first. */
     WN_PACKED,
-    /* Entry k is the place of the k-th set bit among `limit` bits; ranks[b] counts those before block b, and
-     * ranks[blocks] all of them. Bits past `limit` are 0. If fewer than `length` are set, the rest read as 0.
+    /* Entry k is the position of the k-th set bit among `limit` bits; ranks[b] counts those before block b,
+     * and ranks[blocks] all of them. Bits past `limit` are 0. If fewer than `length` are set, the rest read
+     * as 0.
      */
     WN_BITMAP,
     /* A caller's dense int64 index as it stands: from 1, negative from the end, unchecked. A bad one reads as
@@ -47,16 +48,16 @@ WN_SHARED int64_t wn_bitmap_blocks(int64_t limit) {
     return (limit + WN_BLOCK_BITS - 1) / WN_BLOCK_BITS;
 }
 
-/* The place of a word's set bit number `rank`, counted from 0. */
+/* The position of a word's set bit number `rank`, counted from 0. */
 WN_SHARED int wn_nth_set_bit(uint64_t word, int rank) {
-    int place = 0;
+    int position = 0;
     for (int half = 32; half > 0; half /= 2) {
-        int below = wn_popcount(word >> place & ((UINT64_C(1) << half) - 1));
+        int below = wn_popcount(word >> position & ((UINT64_C(1) << half) - 1));
         int skip = rank >= below;
         rank -= skip ? below : 0;
-        place += skip ? half : 0;
+        position += skip ? half : 0;
     }
-    return place;
+    return position;
 }
 
 WN_SHARED int64_t wn_bitmap_entry(const wn_map *map, int64_t k) {
@@ -101,8 +102,8 @@ WN_SHARED int64_t wn_from_position(int64_t position, int64_t size) {
 WN_SHARED int64_t wn_map_entry(const wn_map *map, int64_t k) {
     if (map->encoding == WN_PACKED) return wn_packed_entry(map, k);
     if (map->encoding == WN_BITMAP) return wn_bitmap_entry(map, k);
-    int64_t place = wn_from_position(((const int64_t *)map->data)[k], map->limit);
-    return (uint64_t)place < (uint64_t)map->limit ? place : 0;
+    int64_t position = wn_from_position(((const int64_t *)map->data)[k], map->limit);
+    return (uint64_t)position < (uint64_t)map->limit ? position : 0;
 }
 
 #endif

@@ -67,8 +67,8 @@ WN_SHARED uint64_t wn_high_product(uint64_t a, uint64_t b) {
 WN_SHARED int64_t wn_random_integer(const wn_sequence *sequence, const uint32_t *words) {
     uint64_t low = wn_join_words(words[0], words[1]), high = wn_join_words(words[2], words[3]);
     uint64_t span = sequence->span, middle = high * span;
-    uint64_t place = wn_high_product(high, span) + (middle + wn_high_product(low, span) < middle);
-    return (int64_t)((uint64_t)sequence->first + (span ? place : high));
+    uint64_t position = wn_high_product(high, span) + (middle + wn_high_product(low, span) < middle);
+    return (int64_t)((uint64_t)sequence->first + (span ? position : high));
 }
 
 /* Keeps only as many bits as the dtype holds, so that no rounding reaches 1. */
@@ -130,18 +130,18 @@ WN_SHARED double wn_real_range_at(const wn_sequence *sequence, int64_t k) {
 }
 
 /* Stores element k, counted from 0. This is the definition; the CPU computes the same a tile at a time. */
-WN_SHARED void wn_sequence_store(const wn_sequence *sequence, int64_t k, void *place, wn_dtype dtype) {
+WN_SHARED void wn_sequence_store(const wn_sequence *sequence, int64_t k, void *position, wn_dtype dtype) {
     if (sequence->kind == WN_INTEGER_RANGE) {
-        wn_store_integer(place, dtype, wn_integer_range_at(sequence, k));
+        wn_store_integer(position, dtype, wn_integer_range_at(sequence, k));
     } else if (sequence->kind == WN_REAL_RANGE) {
-        wn_store_real(place, dtype, wn_real_range_at(sequence, k));
+        wn_store_real(position, dtype, wn_real_range_at(sequence, k));
     } else if (sequence->kind == WN_RANDOM_INTEGER) {
         wn_random_block block = wn_philox(sequence->seed, sequence->draw, (uint64_t)k);
-        wn_store_integer(place, dtype, wn_random_integer(sequence, block.words));
+        wn_store_integer(position, dtype, wn_random_integer(sequence, block.words));
     } else if (dtype == WN_FLOAT64) {
-        wn_store_real(place, dtype, wn_random_double(sequence, k));
+        wn_store_real(position, dtype, wn_random_double(sequence, k));
     } else {
-        wn_store_real(place, dtype, wn_random_float(sequence, k, dtype));
+        wn_store_real(position, dtype, wn_random_float(sequence, k, dtype));
     }
 }
 

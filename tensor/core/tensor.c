@@ -55,7 +55,7 @@ static wn_tensor *new_header(wn_context *cx, wn_storage *storage, wn_dtype dtype
     atomic_init(&x->references, 1);
     atomic_init(&x->sharing, sharing);
     x->storage = storage;
-    x->lineage = (wn_lineage){0};
+    x->origin = (wn_origin){0};
     x->is_number = x->is_codebook = false;
     x->array.data = storage->data;
     x->array.dtype = dtype;
@@ -92,7 +92,7 @@ wn_tensor *wn_tensor_view(wn_context *cx, const wn_tensor *base, const wn_layout
     wn_tensor *view = wn_tensor_over(cx, base->storage, base->array.dtype, layout);
     if (!view) return NULL;
     view->array.data = base->array.data;
-    view->lineage = base->lineage;
+    view->origin = base->origin;
     view->is_codebook = base->is_codebook;
     if (!may_repeat && atomic_load_explicit(&base->sharing, memory_order_relaxed) == WN_SHARING_NONE) {
         atomic_init(&view->sharing, WN_SHARING_NONE);

@@ -9,15 +9,15 @@ typedef enum wn_sharing { WN_SHARING_UNKNOWN, WN_SHARING_NONE, WN_SHARING_SOME }
 
 /* Which index or mask view a tensor is, or is a strided view of; all 0 for other tensors. `family` is the
  * first such view in its ancestry, and `born` the storage's version when it was made. */
-typedef struct wn_lineage {
+typedef struct wn_origin {
     uint64_t view, family, born;
-} wn_lineage;
+} wn_origin;
 
 struct wn_tensor {
     atomic_llong references;
     wn_storage *storage;
-    wn_lineage lineage;
-    /* Whether two places share an element: a wn_sharing, found out at the first write. */
+    wn_origin origin;
+    /* Whether two positions share an element: a wn_sharing, found out at the first write. */
     atomic_uchar sharing;
     bool is_number;
     /* Views inherit this. Their own strides are all 0, and terms are neither dropped, folded nor reordered.
@@ -92,7 +92,7 @@ wn_tensor *wn_tensor_new(wn_context *cx, const wn_backend *backend, wn_dtype dty
 /* A tensor over a storage, retaining it and the layout's maps. Its sharing is unknown. */
 wn_tensor *wn_tensor_over(wn_context *cx, wn_storage *storage, wn_dtype dtype, const wn_layout *layout);
 
-/* A view of base's storage. `may_repeat` says that it might visit one of base's places twice. */
+/* A view of base's storage. `may_repeat` says that it might visit one of base's positions twice. */
 wn_tensor *wn_tensor_view(wn_context *cx, const wn_tensor *base, const wn_layout *layout, bool may_repeat);
 
 #endif

@@ -17,7 +17,7 @@ bool wn_cpu_locate(wn_context *cx, const wn_map *out, const wn_layout *layout, c
                    const wn_map *through);
 bool wn_cpu_find_repeat(wn_context *cx, const wn_layout *layout, int64_t span, bool *found);
 bool wn_cpu_compress(wn_context *cx, const wn_array *out, const wn_array *in, const wn_selection *rows);
-bool wn_cpu_spread(wn_context *cx, const wn_array *out, const wn_array *in, const wn_selection *rows);
+bool wn_cpu_decompress(wn_context *cx, const wn_array *out, const wn_array *in, const wn_selection *rows);
 bool wn_cpu_coordinates(wn_context *cx, const wn_array *out, const wn_map *bitmap, const int64_t *shape,
                         int64_t fill);
 bool wn_cpu_sequence_mask(wn_context *cx, const wn_array *out, const wn_array *lengths, bool time_major,

@@ -17,7 +17,7 @@ static void swap_bytes(void *data, int width, int64_t count) {
     for (int64_t i = 0; width == 8 && i < count; i++) longs[i] = __builtin_bswap64(longs[i]);
 }
 
-/* In place, and so from the end. */
+/* In target, and so from the end. */
 static bool make_signed(wn_context *cx, void *data, int width, int64_t count) {
     for (int64_t i = count - 1; width == 2 && i >= 0; i--) ((int32_t *)data)[i] = ((uint16_t *)data)[i];
     for (int64_t i = count - 1; width == 4 && i >= 0; i--) ((int64_t *)data)[i] = ((uint32_t *)data)[i];
@@ -46,9 +46,9 @@ static bool fill(wn_context *cx, wn_source *source, wn_stored stored, wn_tensor 
     }
     for (int64_t first = 0; first < total; first += step) {
         int64_t count = wn_min(step, total - first);
-        char *place = x->array.data + first * width;
-        if (!read_piece(cx, source, stored, staging ? staging->data : place, count)) return false;
-        if (staging && !backend->upload(cx, place, staging->data, (size_t)(count * width))) return false;
+        char *target = x->array.data + first * width;
+        if (!read_piece(cx, source, stored, staging ? staging->data : target, count)) return false;
+        if (staging && !backend->upload(cx, target, staging->data, (size_t)(count * width))) return false;
     }
     return true;
 }

@@ -25,25 +25,25 @@ bool wn_fail_system(wn_context *cx, const char *action) {
     return wn_fail_file(cx, "%s: %s", action, strerror(errno));
 }
 
-static bool fail_within(wn_context *cx, const char *place) {
+static bool fail_within(wn_context *cx, const char *where) {
     char cause[WN_MESSAGE_SIZE];
     size_t label = cx->label ? strlen(cx->label) : 0;
     bool labelled = label && strncmp(cx->message, cx->label, label) == 0 && cx->message[label] == ':';
     snprintf(cause, sizeof cause, "%s", cx->message + (labelled ? label + 2 : 0));
-    return wn_fail(cx, cx->status, "%s: %s", place, cause);
+    return wn_fail(cx, cx->status, "%s: %s", where, cause);
 }
 
 bool wn_fail_in_file(wn_context *cx, const char *path) {
-    char place[PATH_SHOWN + 4];
+    char where[PATH_SHOWN + 4];
     size_t length = strlen(path), cut = length > PATH_SHOWN ? length - PATH_SHOWN : 0;
-    snprintf(place, sizeof place, "%s%.*s", cut ? "..." : "", PATH_SHOWN, path + cut);
-    return fail_within(cx, place);
+    snprintf(where, sizeof where, "%s%.*s", cut ? "..." : "", PATH_SHOWN, path + cut);
+    return fail_within(cx, where);
 }
 
 bool wn_fail_in(wn_context *cx, const char *kind, const char *name) {
-    char place[2 * sizeof(wn_excerpt)];
-    snprintf(place, sizeof place, "%s '%s'", kind, wn_show_text(name).text);
-    return fail_within(cx, place);
+    char where[2 * sizeof(wn_excerpt)];
+    snprintf(where, sizeof where, "%s '%s'", kind, wn_show_text(name).text);
+    return fail_within(cx, where);
 }
 
 wn_excerpt wn_show_bytes(const char *bytes, size_t length) {

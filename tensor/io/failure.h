@@ -1,4 +1,4 @@
-/* A file's errors are worded from the inside out: the cause first, then each place that it lies in. */
+/* A file's errors are worded from the inside out: the cause first, then each thing that holds it. */
 #ifndef WN_IO_FAILURE_H
 #define WN_IO_FAILURE_H
 

@@ -1,4 +1,4 @@
-/* A piece is a box: some places of one dimension, all of each later one, and one of each earlier one. */
+/* A piece is a box: some positions of one dimension, all of each later one, and one of each earlier one. */
 #include "io/pieces.h"
 
 #include "io/input.h"
@@ -24,8 +24,8 @@ void wn_pieces_close(wn_pieces *pieces) {
 /* Narrows the layout to the box of at most `room` elements that starts at element `first`. */
 static void cut_box(wn_layout *layout, int64_t first, int64_t room) {
     for (int d = layout->ndim - 1; d >= 0; d--) {
-        int64_t size = layout->shape[d], place = first % size, count = wn_min(room, size - place);
-        wn_layout_slice(layout, d, place, count, 1);
+        int64_t size = layout->shape[d], position = first % size, count = wn_min(room, size - position);
+        wn_layout_slice(layout, d, position, count, 1);
         room = count == size ? room / size : 1;
         first /= size;
     }

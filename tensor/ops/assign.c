@@ -45,7 +45,7 @@ bool wn_assign(wn_context *cx, wn_tensor *x, int count, const wn_key *keys, cons
     WN_OWNED wn_tensor *view = wn_index(cx, x, count, keys);
     if (!view) return false;
     /* Nobody else sees this view: the write is one through x. */
-    view->lineage = x->lineage;
+    view->origin = x->origin;
     WN_OWNED wn_tensor *trimmed = without_surplus(cx, source, wn_ndim(view));
     return trimmed && wn_write(cx, view, trimmed, WN_COMBINE_REPLACE);
 }

@@ -34,7 +34,7 @@ static wn_tensor *on_host(wn_context *cx, const wn_tensor *x, const wn_layout *p
     return wn_to_device(cx, dense, WN_CPU);
 }
 
-/* The place of the first NaN or infinity in a dense host tensor, or -1. */
+/* The position of the first NaN or infinity in a dense host tensor, or -1. */
 static int64_t first_not_finite(const wn_tensor *x, double *value) {
     const char *data = wn_data(x);
     for (int64_t i = 0, count = wn_numel(x); i < count; i++) {
@@ -55,10 +55,10 @@ static bool check_finite(wn_context *cx, const wn_tensor *x, const wn_tensor *so
     wn_array slab = span_of(x, first, wn_numel(sorted));
     WN_OWNED wn_tensor *unsorted = on_host(cx, x, &slab.layout);
     if (!unsorted) return false;
-    int64_t place = first + first_not_finite(unsorted, &value), position[WN_MAX_DIMS];
+    int64_t index = first + first_not_finite(unsorted, &value), position[WN_MAX_DIMS];
     for (int d = wn_ndim(x) - 1; d >= 0; d--) {
-        position[d] = place % wn_shape(x)[d] + 1;
-        place /= wn_shape(x)[d];
+        position[d] = index % wn_shape(x)[d] + 1;
+        index /= wn_shape(x)[d];
     }
     const char *name = isnan(value) ? "nan" : value > 0 ? "inf" : "-inf";
     return wn_fail(cx, WN_ERROR_ARGUMENT, "the value at position %s is %s, but all must be finite",

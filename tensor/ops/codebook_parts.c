@@ -2,7 +2,7 @@
 #include "view/codebook.h"
 #include "view/operand.h"
 
-/* The layout whose addresses are the places in its map that a term reads. */
+/* The layout whose addresses are the positions in its map that a term reads. */
 static void layout_of_term(wn_layout *layout, const wn_layout *coded, int term) {
     wn_layout_dense(layout, coded->ndim, coded->shape);
     layout->offset = coded->terms[term].offset;
@@ -10,20 +10,20 @@ static void layout_of_term(wn_layout *layout, const wn_layout *coded, int term) 
 }
 
 /* Whether the map's own bytes are the view's codes, with nothing but zeros after the last. */
-static bool codes_are_in_order(const wn_layout *places, const wn_map *map) {
-    int64_t bits = wn_layout_numel(places) * map->bits;
-    return wn_layout_is_dense(places) && places->offset == 0 && bits % 8 == 0;
+static bool codes_are_in_order(const wn_layout *positions, const wn_map *map) {
+    int64_t bits = wn_layout_numel(positions) * map->bits;
+    return wn_layout_is_dense(positions) && positions->offset == 0 && bits % 8 == 0;
 }
 
 static wn_tensor *packed_codes(wn_context *cx, const wn_tensor *x) {
     const wn_map *map = &wn_layout_of(x)->terms[0].map;
     int64_t bytes = wn_code_bytes(wn_numel(x), map->limit);
     if (bytes == 0) return wn_empty(cx, WN_CPU, WN_UINT8, 1, &bytes);
-    wn_layout places, run;
-    layout_of_term(&places, wn_layout_of(x), 0);
+    wn_layout positions, run;
+    layout_of_term(&positions, wn_layout_of(x), 0);
     WN_OWNED_MAP wn_map gathered = {0};
-    if (!codes_are_in_order(&places, map)) {
-        if (!wn_map_locate(cx, wn_backend_of(x), &gathered, &places, NULL, map, map->limit, map->bits))
+    if (!codes_are_in_order(&positions, map)) {
+        if (!wn_map_locate(cx, wn_backend_of(x), &gathered, &positions, NULL, map, map->limit, map->bits))
             return NULL;
         map = &gathered;
     }
@@ -44,14 +44,15 @@ static wn_tensor *group_numbers(wn_context *cx, const wn_tensor *x) {
     const wn_map *map = &wn_layout_of(x)->terms[1].map;
     wn_dtype dtype = narrowest_dtype(map->limit - 1);
     if (wn_numel(x) == 0) return wn_empty(cx, WN_CPU, dtype, wn_ndim(x), wn_shape(x));
-    wn_layout places, dense;
-    layout_of_term(&places, wn_layout_of(x), 1);
-    wn_layout_unexpand(&places);
+    wn_layout positions, dense;
+    layout_of_term(&positions, wn_layout_of(x), 1);
+    wn_layout_unexpand(&positions);
     WN_OWNED_MAP wn_map numbers = {0};
-    if (!wn_map_locate(cx, wn_backend_of(x), &numbers, &places, NULL, map, map->limit, 8 * wn_width(dtype))) {
+    if (!wn_map_locate(cx, wn_backend_of(x), &numbers, &positions, NULL, map, map->limit,
+                       8 * wn_width(dtype))) {
         return NULL;
     }
-    wn_layout_dense(&dense, places.ndim, places.shape);
+    wn_layout_dense(&dense, positions.ndim, positions.shape);
     WN_OWNED wn_tensor *on_device = wn_tensor_over(cx, numbers.storage, dtype, &dense);
     return wn_to_device(cx, on_device, WN_CPU);
 }
@@ -107,15 +108,15 @@ static bool pack_groups(wn_context *cx, wn_map *map, const wn_tensor *groups, in
 
 static wn_tensor *join_grouped(wn_context *cx, const wn_tensor *centroids, const wn_map *codes,
                                const wn_tensor *groups, int ndim, const int64_t *shape) {
-    wn_layout places;
-    wn_layout_dense(&places, wn_ndim(groups), wn_shape(groups));
-    if (places.ndim > ndim || !wn_layout_broadcast(&places, ndim, shape)) {
+    wn_layout positions;
+    wn_layout_dense(&positions, wn_ndim(groups), wn_shape(groups));
+    if (positions.ndim > ndim || !wn_layout_broadcast(&positions, ndim, shape)) {
         return wn_fail_null(cx, WN_ERROR_ARGUMENT, "groups %s do not broadcast to the shape %s",
                             wn_show_shape(groups).text, wn_show_sizes(ndim, shape).text);
     }
     WN_OWNED_MAP wn_map map = {0};
     if (!pack_groups(cx, &map, groups, wn_shape(centroids)[0])) return NULL;
-    return wn_codebook_over(cx, centroids, codes, &map, places.strides, ndim, shape);
+    return wn_codebook_over(cx, centroids, codes, &map, positions.strides, ndim, shape);
 }
 
 wn_tensor *wn_codebook_join(wn_context *cx, const wn_tensor *centroids, const wn_map *codes,

@@ -56,9 +56,9 @@ static const wn_services services = {.version = WN_BACKEND_VERSION,
 
 /* Beside us in a build tree; from lib/, bin/ and lib/lua/5.4/ in an installed one. */
 static bool find_plugin(char *path, size_t size) {
-    static const char *const places[] = {"", "/winnow", "/../lib/winnow", "/../../winnow"};
-    for (size_t i = 0; own_folder[0] && i < sizeof places / sizeof *places; i++) {
-        snprintf(path, size, "%s%s/" PLUGIN_FILE, own_folder, places[i]);
+    static const char *const positions[] = {"", "/winnow", "/../lib/winnow", "/../../winnow"};
+    for (size_t i = 0; own_folder[0] && i < sizeof positions / sizeof *positions; i++) {
+        snprintf(path, size, "%s%s/" PLUGIN_FILE, own_folder, positions[i]);
         if (access(path, F_OK) == 0) return true;
     }
     return false;

@@ -5,69 +5,69 @@
 
 #include <inttypes.h>
 
-static bool resolve_place(wn_context *cx, const wn_tensor *x, const int64_t *positions, int64_t *place) {
+static bool resolve_all(wn_context *cx, const wn_tensor *x, const int64_t *positions, int64_t *at) {
     const wn_layout *layout = wn_layout_of(x);
     if (layout->ndim && !wn_given(cx, positions)) return false;
     for (int d = 0; d < layout->ndim; d++) {
-        if (!wn_resolve_position(cx, positions[d], layout->shape[d], d, &place[d])) return false;
+        if (!wn_resolve_position(cx, positions[d], layout->shape[d], d, &at[d])) return false;
     }
     return true;
 }
 
 /* Only for a tensor whose maps, if it has any, are the host's. */
-static char *address_of(const wn_tensor *x, const int64_t *place) {
-    return x->array.data + wn_layout_address(wn_layout_of(x), place) * wn_width(x->array.dtype);
+static char *address_of(const wn_tensor *x, const int64_t *at) {
+    return x->array.data + wn_layout_address(wn_layout_of(x), at) * wn_width(x->array.dtype);
 }
 
-static void narrow_to(wn_array *element, const wn_tensor *x, const int64_t *place) {
+static void narrow_to(wn_array *element, const wn_tensor *x, const int64_t *at) {
     wn_array_copy(element, &x->array);
-    /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): the copy has the rank that `place` has */
-    for (int d = 0; d < element->layout.ndim; d++) wn_layout_slice(&element->layout, d, place[d], 1, 1);
+    /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): the copy has the rank that `at` has */
+    for (int d = 0; d < element->layout.ndim; d++) wn_layout_slice(&element->layout, d, at[d], 1, 1);
 }
 
-static bool download(wn_context *cx, const wn_tensor *x, const int64_t *place, wn_cell *cell) {
+static bool download(wn_context *cx, const wn_tensor *x, const int64_t *at, wn_cell *cell) {
     const wn_backend *backend = wn_backend_of(x);
     size_t width = (size_t)wn_width(x->array.dtype);
-    if (!wn_layout_of(x)->term_count) return backend->download(cx, cell, address_of(x, place), width);
+    if (!wn_layout_of(x)->term_count) return backend->download(cx, cell, address_of(x, at), width);
     wn_array element;
-    narrow_to(&element, x, place);
+    narrow_to(&element, x, at);
     WN_OWNED wn_tensor *dense = wn_materialize(cx, backend, &element, element.dtype);
     return dense && backend->download(cx, cell, dense->array.data, width);
 }
 
-static bool read_place(wn_context *cx, const wn_tensor *x, const int64_t *place, wn_scalar *value) {
+static bool read_element(wn_context *cx, const wn_tensor *x, const int64_t *at, wn_scalar *value) {
     wn_cell cell = {0};
     bool is_host = wn_backend_of(x)->is_host;
-    if (!is_host && !download(cx, x, place, &cell)) return false;
-    *value = wn_load_scalar(is_host ? (const void *)address_of(x, place) : &cell, x->array.dtype);
+    if (!is_host && !download(cx, x, at, &cell)) return false;
+    *value = wn_load_scalar(is_host ? (const void *)address_of(x, at) : &cell, x->array.dtype);
     return true;
 }
 
 bool wn_item(wn_context *cx, const wn_tensor *x, wn_scalar *value) {
     static const int64_t origin[WN_MAX_DIMS];
     if (!wn_given(cx, x)) return false;
-    if (wn_numel(x) == 1) return read_place(cx, x, origin, value);
+    if (wn_numel(x) == 1) return read_element(cx, x, origin, value);
     return wn_fail(cx, WN_ERROR_ARGUMENT,
                    "a tensor of shape %s has %" PRId64 " elements, where one is needed",
                    wn_show_shape(x).text, wn_numel(x));
 }
 
 bool wn_get(wn_context *cx, const wn_tensor *x, const int64_t *positions, wn_scalar *value) {
-    int64_t place[WN_MAX_DIMS];
-    return wn_given(cx, x) && resolve_place(cx, x, positions, place) && read_place(cx, x, place, value);
+    int64_t at[WN_MAX_DIMS];
+    return wn_given(cx, x) && resolve_all(cx, x, positions, at) && read_element(cx, x, at, value);
 }
 
 bool wn_set(wn_context *cx, wn_tensor *x, const int64_t *positions, wn_scalar value) {
-    int64_t place[WN_MAX_DIMS];
-    if (!wn_check_writable(cx, x) || !resolve_place(cx, x, positions, place)) return false;
+    int64_t at[WN_MAX_DIMS];
+    if (!wn_check_writable(cx, x) || !resolve_all(cx, x, positions, at)) return false;
     if (!wn_check_fits(cx, value, x->array.dtype)) return false;
     wn_begin_write(cx, x);
     if (wn_backend_of(x)->is_host) {
-        wn_store_scalar(address_of(x, place), x->array.dtype, value);
+        wn_store_scalar(address_of(x, at), x->array.dtype, value);
         return wn_end_write(cx, true);
     }
     wn_array element, constant;
-    narrow_to(&element, x, place);
+    narrow_to(&element, x, at);
     wn_array_constant(&constant, element.dtype, value, element.layout.ndim, element.layout.shape);
     return wn_end_write(cx, wn_backend_of(x)->copy(cx, &element, &constant));
 }

@@ -45,7 +45,7 @@ static void say_term(page *out, const wn_layout *layout, const wn_term *term) {
     uint32_t dims = wn_term_dims(layout, term);
     say(out, "  map: ");
     if (map->encoding == WN_BITMAP) {
-        say(out, "a bitmap with %" PRId64 " of %" PRId64 " places set", map->length, map->limit);
+        say(out, "a bitmap with %" PRId64 " of %" PRId64 " positions set", map->length, map->limit);
     } else {
         say(out, "%" PRId64 " entries of %d bits", map->length, map->bits);
     }

@@ -2,9 +2,9 @@
 #include "ops/masked_write.h"
 
 #include "ops/write.h"
-#include "view/small_selection.h"
 #include "view/mask.h"
 #include "view/operand.h"
+#include "view/small_selection.h"
 
 #include <inttypes.h>
 
@@ -30,15 +30,15 @@ static wn_tensor *in_memory_order(wn_context *cx, wn_array *x, const wn_tensor *
 }
 
 /* The source broadcasts to `rows` rows, of which the rule, if any, makes sure that there are enough. */
-static bool spread(wn_context *cx, const wn_tensor *x, const wn_tensor *mask, const wn_tensor *source,
-                   int64_t rows, const wn_rule *rule) {
+static bool decompress(wn_context *cx, const wn_tensor *x, const wn_tensor *mask, const wn_tensor *source,
+                       int64_t rows, const wn_rule *rule) {
     int64_t shape[WN_MAX_DIMS + 1];
     int ndim = rows_shape(x, wn_ndim(mask), rows, shape);
     WN_OWNED wn_tensor *ready = wn_check_rank(cx, ndim) ? wn_prepare_source(cx, x, source, true) : NULL;
     wn_array in;
     if (!ready || !wn_operand(cx, &in, ready, wn_dtype_of(x), ndim, shape)) return false;
     bool is_fill = !in.data && !rule;
-    if (is_fill && wn_few_fill(x, mask, &in.constant)) {
+    if (is_fill && wn_small_masked_fill(x, mask, &in.constant)) {
         wn_begin_write(cx, x);
         return wn_end_write(cx, true);
     }
@@ -50,22 +50,22 @@ static bool spread(wn_context *cx, const wn_tensor *x, const wn_tensor *mask, co
     if (wn_numel(x) == 0 || rows == 0) return true;
     wn_selection selection = {bitmap, wn_ndim(mask)};
     wn_begin_write(cx, x);
-    return wn_end_write(cx, wn_backend_of(x)->spread(cx, &out, &in, &selection));
+    return wn_end_write(cx, wn_backend_of(x)->decompress(cx, &out, &in, &selection));
 }
 
 static void complain_of_rows(wn_context *cx, const wn_rule *rule, int64_t count) {
     wn_fail(cx, WN_ERROR_ARGUMENT,
-            "the mask selects %" PRId64 " places, but the source has %" PRId64 "; it needs as many, or 1",
+            "the mask selects %" PRId64 " positions, but the source has %" PRId64 "; it needs as many, or 1",
             count, rule->high);
 }
 
 bool wn_assign_masked(wn_context *cx, const wn_tensor *x, const wn_tensor *mask, const wn_tensor *source) {
     if (!wn_check_mask_fits(cx, x, 0, mask)) return false;
     bool has_rows = wn_ndim(source) > wn_ndim(x) - wn_ndim(mask) && wn_shape(source)[0] != 1;
-    if (!has_rows) return spread(cx, x, mask, source, wn_numel(mask), NULL);
+    if (!has_rows) return decompress(cx, x, mask, source, wn_numel(mask), NULL);
     int64_t rows = wn_shape(source)[0];
     wn_rule rule = {.low = rows, .high = rows, .complain = complain_of_rows};
-    return spread(cx, x, mask, source, rows, &rule);
+    return decompress(cx, x, mask, source, rows, &rule);
 }
 
 bool wn_masked_fill(wn_context *cx, wn_tensor *x, const wn_tensor *mask, const wn_tensor *value) {
@@ -83,7 +83,7 @@ bool wn_masked_fill(wn_context *cx, wn_tensor *x, const wn_tensor *mask, const w
     while (leading.ndim > 1 && wn_shape(mask)[leading.ndim - 1] == 1) leading.ndim--;
     WN_OWNED wn_tensor *rows = wn_tensor_view(cx, full, &leading, true);
     WN_OWNED wn_tensor *single = wn_ndim(value) ? wn_view(cx, value, 0, NULL) : wn_retain(value);
-    return rows && single && spread(cx, x, rows, single, wn_numel(rows), NULL);
+    return rows && single && decompress(cx, x, rows, single, wn_numel(rows), NULL);
 }
 
 bool wn_check_source_dtype(wn_context *cx, const wn_tensor *target, const wn_tensor *source) {
@@ -96,7 +96,8 @@ bool wn_check_source_dtype(wn_context *cx, const wn_tensor *target, const wn_ten
 
 static void complain_of_shortage(wn_context *cx, const wn_rule *rule, int64_t count) {
     wn_fail(cx, WN_ERROR_ARGUMENT,
-            "the mask selects %" PRId64 " places, but the source can fill only %" PRId64, count, rule->high);
+            "the mask selects %" PRId64 " positions, but the source can fill only %" PRId64, count,
+            rule->high);
 }
 
 /* The source's first `rows` rows' worth of elements, in the shape of a selection from x. */
@@ -121,5 +122,5 @@ bool wn_masked_scatter(wn_context *cx, wn_tensor *x, const wn_tensor *mask, cons
     int64_t row_length = wn_numel(x) / wn_numel(mask), rows = wn_numel(source) / row_length;
     WN_OWNED wn_tensor *shaped = as_rows(cx, source, x, wn_ndim(mask), rows, row_length);
     wn_rule rule = {.low = 0, .high = rows, .complain = complain_of_shortage};
-    return shaped && spread(cx, x, mask, shaped, rows, &rule);
+    return shaped && decompress(cx, x, mask, shaped, rows, &rule);
 }

@@ -37,15 +37,16 @@ wn_tensor *wn_sequence_mask(wn_context *cx, const wn_tensor *lengths, int64_t ma
     return backend->sequence_mask(cx, &matrix, &lengths->array, time_major, &rule) ? wn_retain(mask) : NULL;
 }
 
-/* Coordinate `dim` of a place is its address in a layout that steps along that dimension only. */
-static bool write_coordinate(wn_context *cx, const wn_tensor *out, const wn_selection *places,
+/* Coordinate `dim` of a position is its address in a layout that steps along that dimension only. */
+static bool write_coordinate(wn_context *cx, const wn_tensor *out, const wn_selection *positions,
                              const int64_t *shape, int dim) {
     const wn_backend *backend = wn_backend_of(out);
     wn_array from, to;
-    wn_array_constant(&from, WN_INT64, wn_integer(0), places->dims, shape);
+    wn_array_constant(&from, WN_INT64, wn_integer(0), positions->dims, shape);
     from.layout.strides[dim] = from.layout.offset = 1;
     WN_OWNED_MAP wn_map located = {0};
-    if (!wn_map_locate(cx, backend, &located, &from.layout, places, NULL, shape[dim] + 1, 64)) return false;
+    if (!wn_map_locate(cx, backend, &located, &from.layout, positions, NULL, shape[dim] + 1, 64))
+        return false;
     from.data = located.data;
     wn_layout_dense(&from.layout, 1, &located.length);
     wn_array_copy(&to, &from);
@@ -61,10 +62,10 @@ wn_tensor *wn_unravel_index(wn_context *cx, const wn_tensor *index, int ndim, co
     for (int d = 0; d < ndim; d++) count *= shape[d];
     WN_OWNED wn_tensor *out = wn_tensor_new(cx, wn_backend_of(index), WN_INT64, wn_ndim(index) + 1, sizes);
     wn_rule rule = wn_position_rule(count, -1);
-    WN_OWNED_MAP wn_map places = {0};
-    if (!out || !wn_map_from_index(cx, wn_backend_of(index), &places, &index->array, &rule)) return NULL;
-    for (int d = 0; d < ndim && places.length; d++) {
-        if (!write_coordinate(cx, out, &(wn_selection){places, ndim}, shape, d)) return NULL;
+    WN_OWNED_MAP wn_map positions = {0};
+    if (!out || !wn_map_from_index(cx, wn_backend_of(index), &positions, &index->array, &rule)) return NULL;
+    for (int d = 0; d < ndim && positions.length; d++) {
+        if (!write_coordinate(cx, out, &(wn_selection){positions, ndim}, shape, d)) return NULL;
     }
     return wn_retain(out);
 }

@@ -94,7 +94,7 @@ wn_tensor *wn_mean(wn_context *cx, const wn_tensor *x, const wn_over *over, cons
                         dtype ? "dtype" : "input", wn_dtype_name(dtype ? chosen : x->array.dtype));
 }
 
-static bool check_spread(wn_context *cx, const wn_tensor *x, double correction) {
+static bool check_variance(wn_context *cx, const wn_tensor *x, double correction) {
     if (!wn_given(cx, x)) return false;
     if (!isfinite(correction)) return wn_fail(cx, WN_ERROR_ARGUMENT, "correction must be a finite number");
     return wn_is_float(x->array.dtype) ||
@@ -103,12 +103,12 @@ static bool check_spread(wn_context *cx, const wn_tensor *x, double correction) 
 }
 
 wn_tensor *wn_var(wn_context *cx, const wn_tensor *x, const wn_over *over, double correction) {
-    return check_spread(cx, x, correction) ? reduce(cx, WN_REDUCE_VAR, correction, x, over, x->array.dtype)
-                                           : NULL;
+    return check_variance(cx, x, correction) ? reduce(cx, WN_REDUCE_VAR, correction, x, over, x->array.dtype)
+                                             : NULL;
 }
 
 wn_tensor *wn_std(wn_context *cx, const wn_tensor *x, const wn_over *over, double correction) {
-    if (!check_spread(cx, x, correction)) return NULL;
+    if (!check_variance(cx, x, correction)) return NULL;
     /* A variance can overflow a dtype that holds its root. */
     WN_OWNED wn_tensor *variance = reduce(cx, WN_REDUCE_VAR, correction, x, over, WN_FLOAT64);
     const wn_tensor *inputs[] = {variance};

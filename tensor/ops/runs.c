@@ -107,7 +107,7 @@ static bool check_output_size(wn_context *cx, int64_t output_size) {
                    output_size);
 }
 
-/* Marks each run's start, and counts the marks so far. Empty runs at the end start in one spare place. */
+/* Marks each run's start, and counts the marks so far. Empty runs at the end start in one spare position. */
 wn_tensor *wn_repeat_positions(wn_context *cx, const wn_tensor *repeats, int64_t output_size) {
     if (!check_vector(cx, repeats, "repeats") || !check_output_size(cx, output_size)) return NULL;
     int64_t total;

@@ -24,7 +24,7 @@ static bool write_value(wn_context *cx, const wn_tensor *view, wn_scalar value, 
     return number && wn_write(cx, view, number, how);
 }
 
-/* Each sum over how many values went into it, counting a place that was not selected once. */
+/* Each sum over how many values went into it, counting a position that was not selected once. */
 static wn_tensor *means_of(wn_context *cx, const wn_tensor *sums, const wn_tensor *selected,
                            bool include_self) {
     WN_OWNED wn_tensor *counts =
@@ -61,7 +61,7 @@ static bool scatter(wn_context *cx, wn_tensor *x, int64_t dim, const wn_tensor *
     WN_OWNED wn_tensor *target = is_one_pass ? wn_retain(x) : wn_clone(cx, x);
     WN_OWNED wn_tensor *view = make_view(cx, target, dim, index);
     if (!view) return false;
-    view->lineage = target->lineage;
+    view->origin = target->origin;
     WN_OWNED wn_tensor *fitted = wn_ndim(source) ? fit(cx, source, view) : wn_retain(source);
     if (!fitted) return false;
     return is_one_pass ? wn_write(cx, view, fitted, how)

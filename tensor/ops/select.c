@@ -2,8 +2,8 @@
 #include "winnow/select.h"
 
 #include "view/dense.h"
-#include "view/small_selection.h"
 #include "view/mask.h"
+#include "view/small_selection.h"
 
 #include <inttypes.h>
 
@@ -64,7 +64,7 @@ static bool check_bound(wn_context *cx, const char *name, int64_t bound, wn_tens
 
 wn_tensor *wn_masked_select(wn_context *cx, const wn_tensor *x, const wn_tensor *mask, int64_t mask_len) {
     if (!wn_check_mask_fits(cx, x, 0, mask)) return NULL;
-    wn_tensor *few = mask_len == WN_ABSENT ? wn_few_by_mask(cx, x, mask) : NULL;
+    wn_tensor *few = mask_len == WN_ABSENT ? wn_small_masked_select(cx, x, mask) : NULL;
     if (few) return few;
     WN_OWNED_MAP wn_map bitmap = {0};
     if (!wn_bitmap_exact(cx, &bitmap, x, mask, WN_MASK_LEN, mask_len)) return NULL;
@@ -91,7 +91,7 @@ static int split_rows(wn_context *cx, const wn_tensor *rows, int count, wn_tenso
 
 int wn_nonzero(wn_context *cx, const wn_tensor *x, int64_t out_len, wn_tensor *vectors[WN_MAX_DIMS]) {
     if (!wn_given(cx, x) || !wn_given(cx, vectors)) return 0;
-    int few = out_len == WN_ABSENT ? wn_few_nonzero(cx, x, vectors) : 0;
+    int few = out_len == WN_ABSENT ? wn_small_nonzero(cx, x, vectors) : 0;
     if (few) return few;
     WN_OWNED_MAP wn_map bitmap = {0};
     if (!wn_bitmap_exact(cx, &bitmap, x, x, WN_OUT_LEN, out_len)) return 0;

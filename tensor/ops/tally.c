@@ -34,9 +34,9 @@ static wn_tensor *counts_of(wn_context *cx, const wn_tensor *marks, int64_t dist
     if (distinct == 0) return wn_tensor_new(cx, wn_backend_of(marks), WN_INT64, 1, &distinct);
     wn_tensor *vectors[WN_MAX_DIMS];
     if (!wn_nonzero(cx, marks, distinct + 1, vectors)) return NULL;
-    WN_OWNED wn_tensor *places = vectors[0];
-    WN_OWNED wn_tensor *starts = wn_narrow(cx, places, 1, 1, distinct);
-    WN_OWNED wn_tensor *ends = wn_narrow(cx, places, 1, 2, distinct);
+    WN_OWNED wn_tensor *positions = vectors[0];
+    WN_OWNED wn_tensor *starts = wn_narrow(cx, positions, 1, 1, distinct);
+    WN_OWNED wn_tensor *ends = wn_narrow(cx, positions, 1, 2, distinct);
     return wn_apply(cx, wn_op_find("sub"), 2, (const wn_tensor *[]){ends, starts});
 }
 
@@ -51,11 +51,11 @@ wn_tensor *wn_unique(wn_context *cx, const wn_tensor *x, wn_tensor **inverse, wn
     WN_OWNED wn_tensor *starts = wn_narrow(cx, marks, 1, 1, wn_numel(x));
     WN_OWNED wn_tensor *values = wn_masked_select(cx, sorted, starts, WN_ABSENT);
     if (!values) return NULL;
-    WN_OWNED wn_tensor *places = inverse ? inverse_of(cx, x, starts, order) : NULL;
-    if (inverse && !places) return NULL;
+    WN_OWNED wn_tensor *positions = inverse ? inverse_of(cx, x, starts, order) : NULL;
+    if (inverse && !positions) return NULL;
     if (counts) *counts = counts_of(cx, marks, wn_numel(values));
     if (counts && !*counts) return NULL;
-    if (inverse) *inverse = wn_retain(places);
+    if (inverse) *inverse = wn_retain(positions);
     return wn_retain(values);
 }
 

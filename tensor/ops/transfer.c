@@ -30,7 +30,7 @@ static wn_tensor *transfer_codebook(wn_context *cx, const wn_tensor *x, const wn
     wn_tensor *moved =
         draft.term_count == old->term_count ? wn_tensor_view(cx, centroids, &draft, true) : NULL;
     if (moved) moved->is_codebook = true;
-    wn_draft_release(&draft);
+    wn_layout_release_terms(&draft);
     return moved;
 }
 

@@ -35,12 +35,12 @@ static wn_tensor *snapshot(wn_context *cx, const wn_tensor *source, wn_dtype dty
 
 wn_tensor *wn_safe_source(wn_context *cx, const wn_tensor *target, const wn_tensor *source, bool in_step) {
     if (!wn_given(cx, source)) return NULL;
-    if (!wn_may_overlap(target, source) || (in_step && wn_same_places(target, source)))
+    if (!wn_may_overlap(target, source) || (in_step && wn_same_elements(target, source)))
         return wn_retain(source);
     return snapshot(cx, source, wn_dtype_of(source));
 }
 
-/* A source that must be of target's dtype is one for a scatter or a spread, which do not read in step. */
+/* A source that must be of target's dtype is one for a scatter or a decompress, which do not read in step. */
 wn_tensor *wn_prepare_source(wn_context *cx, const wn_tensor *target, const wn_tensor *source, bool cast) {
     if (!wn_given(cx, source) || !wn_check_same_device(cx, target, source)) return NULL;
     wn_dtype dtype = wn_dtype_of(target);
@@ -54,8 +54,8 @@ static uint64_t load(const _Atomic uint64_t *value) {
     return atomic_load_explicit(value, memory_order_relaxed);
 }
 
-static void store(_Atomic uint64_t *place, uint64_t value) {
-    atomic_store_explicit(place, value, memory_order_relaxed);
+static void store(_Atomic uint64_t *target, uint64_t value) {
+    atomic_store_explicit(target, value, memory_order_relaxed);
 }
 
 static bool wrote_alone(const wn_streak *streak, uint64_t writer, uint64_t since) {
@@ -64,10 +64,10 @@ static bool wrote_alone(const wn_streak *streak, uint64_t writer, uint64_t since
 
 bool wn_check_fresh(wn_context *cx, const wn_tensor *target, const wn_tensor *source) {
     const wn_storage *storage = source->storage;
-    const wn_lineage *lineage = &source->lineage;
-    if (!lineage->view || storage != target->storage || load(&storage->version) == lineage->born) return true;
-    if (wrote_alone(&storage->by_view, lineage->view, lineage->born)) return true;
-    if (wrote_alone(&storage->by_family, lineage->view, lineage->born)) return true;
+    const wn_origin *origin = &source->origin;
+    if (!origin->view || storage != target->storage || load(&storage->version) == origin->born) return true;
+    if (wrote_alone(&storage->by_view, origin->view, origin->born)) return true;
+    if (wrote_alone(&storage->by_family, origin->view, origin->born)) return true;
     return wn_fail(
         cx, WN_ERROR_ARGUMENT,
         "the source is a live view of this tensor, which has been written since the view was made; "
@@ -83,8 +83,8 @@ static void extend(wn_streak *streak, uint64_t writer, uint64_t version) {
 void wn_begin_write(wn_context *cx, const wn_tensor *target) {
     wn_storage *storage = target->storage;
     uint64_t version = load(&storage->version);
-    extend(&storage->by_view, target->lineage.view, version);
-    extend(&storage->by_family, target->lineage.family, version);
+    extend(&storage->by_view, target->origin.view, version);
+    extend(&storage->by_family, target->origin.family, version);
     store(&storage->version, version + 1);
     cx->writing = true;
 }
@@ -104,5 +104,5 @@ bool wn_write(wn_context *cx, const wn_tensor *view, const wn_tensor *source, wn
     const wn_backend *backend = wn_backend_of(view);
     wn_begin_write(cx, view);
     if (!is_plain) return wn_end_write(cx, backend->scatter(cx, how, &view->array, &in));
-    return wn_end_write(cx, wn_same_places(view, ready) || backend->copy(cx, &view->array, &in));
+    return wn_end_write(cx, wn_same_elements(view, ready) || backend->copy(cx, &view->array, &in));
 }

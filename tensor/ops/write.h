@@ -7,11 +7,11 @@
 
 #include "core/tensor.h"
 
-/* Fails for NULL, an interrupt, a read-only buffer, or a view in which two places share an element. */
+/* Fails for NULL, an interrupt, a read-only buffer, or a view in which two positions share an element. */
 bool wn_check_writable(wn_context *cx, const wn_tensor *target);
 
 /* `source` retained, or a copy of it if writing `target` could change it before it is read. With `in_step`,
- * each place is read just before the same place is written, so the target itself needs no copy. */
+ * each position is read just before the same position is written, so the target itself needs no copy. */
 wn_tensor *wn_safe_source(wn_context *cx, const wn_tensor *target, const wn_tensor *source, bool in_step);
 
 /* Fails if `source` is an index or mask view of target's storage, and that storage has been written since the
@@ -28,7 +28,7 @@ void wn_begin_write(wn_context *cx, const wn_tensor *target);
 /* Returns `ok`. */
 bool wn_end_write(wn_context *cx, bool ok);
 
-/* The whole of a write of a source that broadcasts into a view of a writable tensor. The view's places may
+/* The whole of a write of a source that broadcasts into a view of a writable tensor. The view's positions may
  * share elements. */
 bool wn_write(wn_context *cx, const wn_tensor *view, const wn_tensor *source, wn_combine how);
 

@@ -1,6 +1,6 @@
 /* The inside of a codebook view. Its storage holds the centroids, [groups, k] and dense from the layout's
  * offset. Its own strides are all 0. Term 0 is the packed codes (scale 1, limit k), and term 1, if it is
- * grouped, gives each place's group (scale k, limit groups). Codes and groups count from 0 here. */
+ * grouped, gives each position's group (scale k, limit groups). Codes and groups count from 0 here. */
 #ifndef WN_VIEW_CODEBOOK_H
 #define WN_VIEW_CODEBOOK_H
 
@@ -38,8 +38,8 @@ typedef struct wn_codebook_parts {
     wn_tensor *centroids;
     /* uint8 [wn_code_bytes]: the codes in row-major order, lowest bit first; unused bits are 0. */
     wn_tensor *codes;
-    /* NULL, or each place's group in the narrowest of uint8, int16, int32 and int64. It has the view's rank,
-     * and size 1 wherever the group does not vary. */
+    /* NULL, or each position's group in the narrowest of uint8, int16, int32 and int64. It has the view's
+     * rank, and size 1 wherever the group does not vary. */
     wn_tensor *groups;
 } wn_codebook_parts;
 
@@ -48,7 +48,7 @@ typedef struct wn_codebook_parts {
 bool wn_codebook_split(wn_context *cx, const wn_tensor *x, wn_codebook_parts *parts);
 void wn_codebook_parts_release(wn_codebook_parts *parts);
 
-/* Rebuilding takes two steps, so that codes are read straight into their place. The first checks k and the
+/* Rebuilding takes two steps, so that codes are read straight into the view. The first checks k and the
  * shape, and makes a map whose `data` the caller fills with wn_code_bytes(length, limit) bytes. */
 bool wn_codes_new(wn_context *cx, const wn_backend *backend, wn_map *codes, int64_t k, int ndim,
                   const int64_t *shape);

@@ -1,38 +1,38 @@
-/* Ending a plan: its picks and the base's own terms become the terms of one layout. */
+/* Ending an indexer: its index arrays and the base's own terms become the terms of one layout. */
 #include "view/dense.h"
-#include "view/operand.h"
 #include "view/indexer.h"
+#include "view/operand.h"
 #include "view/terms.h"
 
-#define OWNED_DRAFT __attribute__((cleanup(wn_draft_release)))
+#define OWNED_LAYOUT __attribute__((cleanup(wn_layout_release_terms)))
 
-static bool moves_term(const wn_plan *plan, int t) {
-    for (int p = 0; p < plan->count; p++) {
-        if (plan->picks[p].steps[t]) return true;
+static bool moves_term(const wn_indexer *indexer, int t) {
+    for (int p = 0; p < indexer->count; p++) {
+        if (indexer->arrays[p].steps[t]) return true;
     }
     return false;
 }
 
-static void begin_draft(wn_layout *draft, const wn_layout *frame, int64_t offset, const int64_t *strides) {
-    draft->ndim = frame->ndim;
-    draft->term_count = 0;
-    draft->offset = offset;
-    for (int d = 0; d < frame->ndim; d++) {
-        draft->shape[d] = frame->shape[d];
-        draft->strides[d] = strides[d];
+static void begin_layout(wn_layout *layout, const wn_layout *result, int64_t offset, const int64_t *strides) {
+    layout->ndim = result->ndim;
+    layout->term_count = 0;
+    layout->offset = offset;
+    for (int d = 0; d < result->ndim; d++) {
+        layout->shape[d] = result->shape[d];
+        layout->strides[d] = strides[d];
     }
 }
 
-/* The frame's term t with its map gathered at the picked places; the caller owns it. */
-static bool gather_term(wn_context *cx, const wn_plan *plan, int t, wn_term *gathered) {
-    const wn_backend *backend = wn_backend_of(plan->base);
-    const wn_term *old = &plan->frame.terms[t];
-    OWNED_DRAFT wn_layout entries;
-    begin_draft(&entries, &plan->frame, old->offset, old->strides);
-    for (int p = 0; p < plan->count; p++) {
-        wn_term step = plan->picks[p].term;
-        step.scale = plan->picks[p].steps[t];
-        if (step.scale && !wn_draft_add(cx, backend, &entries, &step)) return false;
+/* The result's term t with its map gathered at the indexed positions; the caller owns it. */
+static bool gather_term(wn_context *cx, const wn_indexer *indexer, int t, wn_term *gathered) {
+    const wn_backend *backend = wn_backend_of(indexer->base);
+    const wn_term *old = &indexer->result.terms[t];
+    OWNED_LAYOUT wn_layout entries;
+    begin_layout(&entries, &indexer->result, old->offset, old->strides);
+    for (int p = 0; p < indexer->count; p++) {
+        wn_term step = indexer->arrays[p].term;
+        step.scale = indexer->arrays[p].steps[t];
+        if (step.scale && !wn_layout_add_term(cx, backend, &entries, &step)) return false;
     }
     if (!wn_term_from_layout(cx, backend, gathered, &entries, &old->map, old->map.limit)) return false;
     gathered->scale = old->scale;
@@ -40,73 +40,75 @@ static bool gather_term(wn_context *cx, const wn_plan *plan, int t, wn_term *gat
 }
 
 /* The base's terms stay apart and in order, which a codebook relies on. */
-static bool carry_terms(wn_context *cx, const wn_plan *plan, wn_layout *draft, bool is_empty) {
-    for (int t = 0; t < plan->frame.term_count; t++) {
-        if (is_empty || !moves_term(plan, t)) {
-            wn_draft_append(draft, &plan->frame.terms[t]);
+static bool carry_terms(wn_context *cx, const wn_indexer *indexer, wn_layout *layout, bool is_empty) {
+    for (int t = 0; t < indexer->result.term_count; t++) {
+        if (is_empty || !moves_term(indexer, t)) {
+            wn_layout_append_term(layout, &indexer->result.terms[t]);
             continue;
         }
-        if (!gather_term(cx, plan, t, &draft->terms[t])) return false;
-        draft->term_count++;
+        if (!gather_term(cx, indexer, t, &layout->terms[t])) return false;
+        layout->term_count++;
     }
     return true;
 }
 
-/* A pick that moves nothing is kept all the same, so that a write through it sees if it was spoiled. */
-static bool needs_own_term(const wn_plan *plan, const wn_pick *pick) {
-    if (plan->base->is_codebook) return false;
+/* An index array that moves nothing is kept all the same, so that a write through it sees if it was spoiled.
+ */
+static bool needs_own_term(const wn_indexer *indexer, const wn_index_array *array) {
+    if (indexer->base->is_codebook) return false;
     bool was_gathered = false;
-    for (int t = 0; t < plan->frame.term_count; t++) was_gathered |= pick->steps[t] != 0;
-    return pick->term.scale != 0 || !was_gathered;
+    for (int t = 0; t < indexer->result.term_count; t++) was_gathered |= array->steps[t] != 0;
+    return array->term.scale != 0 || !was_gathered;
 }
 
-static bool compose(wn_context *cx, const wn_plan *plan, wn_layout *draft) {
-    begin_draft(draft, &plan->frame, plan->frame.offset, plan->frame.strides);
-    bool is_empty = wn_layout_numel(draft) == 0;
-    if (!carry_terms(cx, plan, draft, is_empty)) return false;
-    for (int p = 0; p < plan->count && !is_empty; p++) {
-        const wn_pick *pick = &plan->picks[p];
-        if (needs_own_term(plan, pick) && !wn_draft_add(cx, wn_backend_of(plan->base), draft, &pick->term))
+static bool compose(wn_context *cx, const wn_indexer *indexer, wn_layout *layout) {
+    begin_layout(layout, &indexer->result, indexer->result.offset, indexer->result.strides);
+    bool is_empty = wn_layout_numel(layout) == 0;
+    if (!carry_terms(cx, indexer, layout, is_empty)) return false;
+    for (int p = 0; p < indexer->count && !is_empty; p++) {
+        const wn_index_array *array = &indexer->arrays[p];
+        if (needs_own_term(indexer, array) &&
+            !wn_layout_add_term(cx, wn_backend_of(indexer->base), layout, &array->term))
             return false;
     }
     return true;
 }
 
-void wn_start_lineage(wn_tensor *view) {
+void wn_mark_selection(wn_tensor *view) {
     static _Atomic uint64_t views_made;
-    wn_lineage *lineage = &view->lineage;
-    lineage->view = atomic_fetch_add_explicit(&views_made, 1, memory_order_relaxed) + 1;
-    if (!lineage->family) lineage->family = lineage->view;
-    lineage->born = atomic_load_explicit(&view->storage->version, memory_order_relaxed);
+    wn_origin *origin = &view->origin;
+    origin->view = atomic_fetch_add_explicit(&views_made, 1, memory_order_relaxed) + 1;
+    if (!origin->family) origin->family = origin->view;
+    origin->born = atomic_load_explicit(&view->storage->version, memory_order_relaxed);
 }
 
-wn_tensor *wn_plan_view(wn_context *cx, const wn_plan *plan) {
-    if (plan->count == 0) return wn_tensor_view(cx, plan->base, &plan->frame, false);
-    OWNED_DRAFT wn_layout draft;
-    if (!compose(cx, plan, &draft)) return NULL;
-    wn_tensor *view = wn_tensor_view(cx, plan->base, &draft, plan->may_repeat);
-    if (view) wn_start_lineage(view);
+wn_tensor *wn_indexer_view(wn_context *cx, const wn_indexer *indexer) {
+    if (indexer->count == 0) return wn_tensor_view(cx, indexer->base, &indexer->result, false);
+    OWNED_LAYOUT wn_layout layout;
+    if (!compose(cx, indexer, &layout)) return NULL;
+    wn_tensor *view = wn_tensor_view(cx, indexer->base, &layout, indexer->may_repeat);
+    if (view) wn_mark_selection(view);
     return view;
 }
 
 /* The host's copy notices a bad position for free, so only then is the index read again, to find the value.
  */
-static bool check_borrowed(wn_context *cx, const wn_plan *plan, const wn_tensor *copy) {
-    if (!plan->borrowed || (wn_backend_of(copy)->is_host && wn_numel(copy) > 0 && !plan->spoiled))
+static bool check_borrowed(wn_context *cx, const wn_indexer *indexer, const wn_tensor *copy) {
+    if (!indexer->borrowed || (wn_backend_of(copy)->is_host && wn_numel(copy) > 0 && !indexer->spoiled))
         return true;
-    return wn_check_values(cx, plan->borrowed, &plan->borrowed_rule);
+    return wn_check_values(cx, indexer->borrowed, &indexer->borrowed_rule);
 }
 
-wn_tensor *wn_plan_copy(wn_context *cx, const wn_plan *plan) {
+wn_tensor *wn_indexer_copy(wn_context *cx, const wn_indexer *indexer) {
     wn_array selected;
-    selected.data = plan->base->array.data;
-    selected.dtype = plan->base->array.dtype;
+    selected.data = indexer->base->array.data;
+    selected.dtype = indexer->base->array.dtype;
     selected.constant.i64 = 0;
     wn_tensor *copy = NULL;
-    if (compose(cx, plan, &selected.layout))
-        copy = wn_materialize(cx, wn_backend_of(plan->base), &selected, selected.dtype);
-    wn_draft_release(&selected.layout);
-    if (!copy || check_borrowed(cx, plan, copy)) return copy;
+    if (compose(cx, indexer, &selected.layout))
+        copy = wn_materialize(cx, wn_backend_of(indexer->base), &selected, selected.dtype);
+    wn_layout_release_terms(&selected.layout);
+    if (!copy || check_borrowed(cx, indexer, copy)) return copy;
     wn_release(copy);
     return NULL;
 }

@@ -3,7 +3,7 @@
 #include "view/dense.h"
 #include "view/sharing.h"
 
-/* x's places in `marks`, which stand for the elements from the address `start` on. */
+/* x's positions in `marks`, which stand for the elements from the address `start` on. */
 static void lay_over(wn_array *over, const wn_tensor *x, const wn_tensor *marks, uintptr_t start) {
     wn_array_copy(over, &x->array);
     over->data = marks->array.data;
@@ -20,12 +20,12 @@ static wn_tensor *mark_common(wn_context *cx, const wn_tensor *a, const wn_tenso
     int64_t span = (int64_t)(end - start) / wn_width(wn_dtype_of(a));
     WN_OWNED wn_tensor *marks = wn_filled(cx, wn_backend_of(a), WN_BOOL, 1, &span, wn_boolean(false));
     if (!marks) return NULL;
-    wn_array places, marked;
-    lay_over(&places, b, marks, start);
-    wn_layout_unexpand(&places.layout);
-    wn_array_constant(&marked, WN_BOOL, wn_boolean(true), places.layout.ndim, places.layout.shape);
+    wn_array positions, marked;
+    lay_over(&positions, b, marks, start);
+    wn_layout_unexpand(&positions.layout);
+    wn_array_constant(&marked, WN_BOOL, wn_boolean(true), positions.layout.ndim, positions.layout.shape);
     lay_over(common, a, marks, start);
-    return wn_backend_of(a)->scatter(cx, WN_COMBINE_REPLACE, &places, &marked) ? wn_retain(marks) : NULL;
+    return wn_backend_of(a)->scatter(cx, WN_COMBINE_REPLACE, &positions, &marked) ? wn_retain(marks) : NULL;
 }
 
 wn_tensor *wn_footprint(wn_context *cx, const wn_tensor *view, const wn_tensor *base) {
@@ -64,7 +64,7 @@ static bool any_in_common(wn_context *cx, const wn_tensor *a, const wn_tensor *b
 bool wn_shares_memory(wn_context *cx, const wn_tensor *a, const wn_tensor *b, bool *shared) {
     if (!wn_given(cx, a) || !wn_given(cx, b) || !wn_given(cx, shared)) return false;
     *shared = wn_may_overlap(a, b);
-    if (!*shared || covers(a, b) || covers(b, a) || wn_same_places(a, b)) return true;
+    if (!*shared || covers(a, b) || covers(b, a) || wn_same_elements(a, b)) return true;
     /* Only a host can lay two widths over one buffer; for those, overlapping bounds must do. */
     return wn_width(wn_dtype_of(a)) != wn_width(wn_dtype_of(b)) || any_in_common(cx, a, b, shared);
 }

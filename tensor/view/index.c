@@ -1,9 +1,10 @@
-/* Selecting by one index tensor. A view and its copying twin share a plan; the copy may borrow the index. */
+/* Selecting by one index tensor. A view and its copying twin share an indexer; the copy may borrow the index.
+ */
 #include "winnow/select.h"
 
-#include "view/small_selection.h"
-#include "view/operand.h"
 #include "view/indexer.h"
+#include "view/operand.h"
+#include "view/small_selection.h"
 
 /* An index that is decoded more often than this is cheaper to pack first. */
 enum { MOST_BORROWED_PASSES = 2 };
@@ -19,27 +20,28 @@ static bool begin(wn_context *cx, const wn_tensor *x, int64_t dim, const wn_tens
     return true;
 }
 
-static bool add_pick(wn_context *cx, wn_plan *plan, wn_layout *source, int d, const wn_tensor *index,
-                     bool may_borrow) {
+static bool add_array(wn_context *cx, wn_indexer *indexer, wn_layout *source, int d, const wn_tensor *index,
+                      bool may_borrow) {
     wn_rule rule = wn_position_rule(source->shape[d], d);
-    if (!wn_plan_add_index(cx, plan, index, &rule, may_borrow)) return false;
-    if (wn_ndim(index) == 0) plan->picks[0].term.strides[0] = 0;
-    return wn_plan_aim(cx, plan, source, d, 1);
+    if (!wn_indexer_add_index(cx, indexer, index, &rule, may_borrow)) return false;
+    if (wn_ndim(index) == 0) indexer->arrays[0].term.strides[0] = 0;
+    return wn_indexer_bind(cx, indexer, source, d, 1);
 }
 
-static bool plan_index(wn_context *cx, wn_plan *plan, int64_t dim, const wn_tensor *index, bool is_copy) {
+static bool parse_index(wn_context *cx, wn_indexer *indexer, int64_t dim, const wn_tensor *index,
+                        bool is_copy) {
     wn_layout source;
     int d;
-    if (!begin(cx, plan->base, dim, index, &source, &d)) return false;
+    if (!begin(cx, indexer->base, dim, index, &source, &d)) return false;
     int64_t count = wn_numel(index), passes = 1;
-    if (wn_ndim(index) > 1 || (wn_ndim(plan->base) == 0 && count != 1)) {
+    if (wn_ndim(index) > 1 || (wn_ndim(indexer->base) == 0 && count != 1)) {
         return wn_fail(cx, WN_ERROR_ARGUMENT,
                        "index %s does not suit input %s: it must be a vector (x[idx] takes any shape)",
-                       wn_show_shape(index).text, wn_show_shape(plan->base).text);
+                       wn_show_shape(index).text, wn_show_shape(indexer->base).text);
     }
     for (int outer = 0; outer < d; outer++) passes *= source.shape[outer];
-    return add_pick(cx, plan, &source, d, index, is_copy && passes <= MOST_BORROWED_PASSES) &&
-           wn_plan_frame(cx, plan, &source, d, 1, wn_ndim(plan->base) > 0, &count);
+    return add_array(cx, indexer, &source, d, index, is_copy && passes <= MOST_BORROWED_PASSES) &&
+           wn_indexer_set_result(cx, indexer, &source, d, 1, wn_ndim(indexer->base) > 0, &count);
 }
 
 static bool fits_gather(const wn_layout *source, int dim, const wn_layout *index) {
@@ -50,28 +52,29 @@ static bool fits_gather(const wn_layout *source, int dim, const wn_layout *index
     return true;
 }
 
-static bool plan_gather(wn_context *cx, wn_plan *plan, int64_t dim, const wn_tensor *index, bool is_copy) {
+static bool parse_gather(wn_context *cx, wn_indexer *indexer, int64_t dim, const wn_tensor *index,
+                         bool is_copy) {
     wn_layout source;
     int d;
-    if (!begin(cx, plan->base, dim, index, &source, &d)) return false;
+    if (!begin(cx, indexer->base, dim, index, &source, &d)) return false;
     const wn_layout *wanted = wn_layout_of(index);
     if (!fits_gather(&source, d, wanted)) {
         return wn_fail(
             cx, WN_ERROR_ARGUMENT,
             "index %s does not suit input %s: it needs as many dimensions, none larger but dimension %d",
-            wn_show_shape(index).text, wn_show_shape(plan->base).text, d + 1);
+            wn_show_shape(index).text, wn_show_shape(indexer->base).text, d + 1);
     }
     int64_t passes = 1;
     for (int outer = 0; outer < wanted->ndim && wanted->strides[outer] == 0; outer++)
         passes *= wanted->shape[outer];
-    if (!add_pick(cx, plan, &source, d, index, is_copy && passes <= MOST_BORROWED_PASSES)) return false;
-    wn_layout_begin(&plan->frame, &source);
+    if (!add_array(cx, indexer, &source, d, index, is_copy && passes <= MOST_BORROWED_PASSES)) return false;
+    wn_layout_begin(&indexer->result, &source);
     for (int at = 0; at < wanted->ndim; at++) {
         if (at == d) {
-            wn_layout_append_constant(&plan->frame, wanted->shape[at]);
+            wn_layout_append_constant(&indexer->result, wanted->shape[at]);
         } else {
-            wn_layout_append(&plan->frame, &source, at);
-            plan->frame.shape[at] = wanted->shape[at];
+            wn_layout_append(&indexer->result, &source, at);
+            indexer->result.shape[at] = wanted->shape[at];
         }
     }
     return true;
@@ -82,47 +85,48 @@ static bool is_vector(const wn_tensor *x) {
 }
 
 wn_tensor *wn_index_view(wn_context *cx, const wn_tensor *x, int64_t dim, const wn_tensor *index) {
-    WN_OWNED_PLAN wn_plan plan;
-    wn_plan_begin(&plan, x);
-    return plan_index(cx, &plan, dim, index, false) ? wn_plan_view(cx, &plan) : NULL;
+    WN_OWNED_INDEXER wn_indexer indexer;
+    wn_indexer_begin(&indexer, x);
+    return parse_index(cx, &indexer, dim, index, false) ? wn_indexer_view(cx, &indexer) : NULL;
 }
 
 wn_tensor *wn_index_select(wn_context *cx, const wn_tensor *x, int64_t dim, const wn_tensor *index) {
-    wn_tensor *few = dim == 1 ? wn_few_by_index(cx, x, index) : NULL;
-    if (few) return few;
-    WN_OWNED_PLAN wn_plan plan;
-    wn_plan_begin(&plan, x);
-    return plan_index(cx, &plan, dim, index, true) ? wn_plan_copy(cx, &plan) : NULL;
+    wn_tensor *small = dim == 1 ? wn_small_index_select(cx, x, index) : NULL;
+    if (small) return small;
+    WN_OWNED_INDEXER wn_indexer indexer;
+    wn_indexer_begin(&indexer, x);
+    return parse_index(cx, &indexer, dim, index, true) ? wn_indexer_copy(cx, &indexer) : NULL;
 }
 
 wn_tensor *wn_gather_view(wn_context *cx, const wn_tensor *x, int64_t dim, const wn_tensor *index) {
-    WN_OWNED_PLAN wn_plan plan;
-    wn_plan_begin(&plan, x);
-    return plan_gather(cx, &plan, dim, index, false) ? wn_plan_view(cx, &plan) : NULL;
+    WN_OWNED_INDEXER wn_indexer indexer;
+    wn_indexer_begin(&indexer, x);
+    return parse_gather(cx, &indexer, dim, index, false) ? wn_indexer_view(cx, &indexer) : NULL;
 }
 
 wn_tensor *wn_gather(wn_context *cx, const wn_tensor *x, int64_t dim, const wn_tensor *index) {
-    wn_tensor *few = dim == 1 && is_vector(x) ? wn_few_by_index(cx, x, index) : NULL;
-    if (few) return few;
-    WN_OWNED_PLAN wn_plan plan;
-    wn_plan_begin(&plan, x);
-    return plan_gather(cx, &plan, dim, index, true) ? wn_plan_copy(cx, &plan) : NULL;
+    wn_tensor *small = dim == 1 && is_vector(x) ? wn_small_index_select(cx, x, index) : NULL;
+    if (small) return small;
+    WN_OWNED_INDEXER wn_indexer indexer;
+    wn_indexer_begin(&indexer, x);
+    return parse_gather(cx, &indexer, dim, index, true) ? wn_indexer_copy(cx, &indexer) : NULL;
 }
 
 wn_tensor *wn_take(wn_context *cx, const wn_tensor *x, const wn_tensor *index) {
-    wn_tensor *few = is_vector(x) ? wn_few_by_index(cx, x, index) : NULL;
-    if (few) return few;
+    wn_tensor *small = is_vector(x) ? wn_small_index_select(cx, x, index) : NULL;
+    if (small) return small;
     if (!wn_given(cx, x) || !wn_check_integers(cx, index, "the index")) return NULL;
-    WN_OWNED_PLAN wn_plan plan;
-    wn_plan_begin(&plan, x);
+    WN_OWNED_INDEXER wn_indexer indexer;
+    wn_indexer_begin(&indexer, x);
     wn_layout source;
     wn_layout_copy(&source, wn_layout_of(x));
     wn_layout_coalesce(&source);
     wn_rule rule = wn_position_rule(wn_numel(x), -1);
-    bool planned = wn_plan_add_index(cx, &plan, index, &rule, source.ndim == 1) &&
-                   wn_plan_aim(cx, &plan, &source, 0, source.ndim) &&
-                   wn_plan_frame(cx, &plan, &source, 0, source.ndim, wn_ndim(index), wn_shape(index));
-    return planned ? wn_plan_copy(cx, &plan) : NULL;
+    bool parsed =
+        wn_indexer_add_index(cx, &indexer, index, &rule, source.ndim == 1) &&
+        wn_indexer_bind(cx, &indexer, &source, 0, source.ndim) &&
+        wn_indexer_set_result(cx, &indexer, &source, 0, source.ndim, wn_ndim(index), wn_shape(index));
+    return parsed ? wn_indexer_copy(cx, &indexer) : NULL;
 }
 
 wn_tensor *wn_take_along_dim(wn_context *cx, const wn_tensor *x, const wn_tensor *index, int64_t dim) {

@@ -26,8 +26,8 @@ bool wn_map_transfer(wn_context *cx, const wn_backend *backend, wn_map *map, con
 bool wn_map_from_index(wn_context *cx, const wn_backend *backend, wn_map *map, const wn_array *index,
                        const wn_rule *rule);
 
-/* A bitmap of the places where `mask` is not zero, their number held to `rule` unless that is NULL. The map's
- * length is `length`, or if that is WN_ABSENT the true number, for which it waits. */
+/* A bitmap of the positions where `mask` is not zero, their number held to `rule` unless that is NULL. The
+ * map's length is `length`, or if that is WN_ABSENT the true number, for which it waits. */
 bool wn_map_from_mask(wn_context *cx, wn_map *map, const wn_tensor *mask, const wn_rule *rule,
                       int64_t length);
 

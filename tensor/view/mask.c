@@ -1,8 +1,8 @@
 /* A mask covers whole dimensions exactly; it never broadcasts. */
 #include "view/mask.h"
 
-#include "view/operand.h"
 #include "view/indexer.h"
+#include "view/operand.h"
 
 #include <inttypes.h>
 
@@ -38,7 +38,7 @@ bool wn_bitmap_beside(wn_context *cx, wn_map *bitmap, const wn_tensor *x, const 
 static void complain_of_promise(wn_context *cx, const wn_rule *rule, int64_t count) {
     bool is_mask = rule->detail == WN_MASK_LEN;
     wn_fail(cx, WN_ERROR_ARGUMENT, "%s is %" PRId64 ", but the number of %s is %" PRId64,
-            is_mask ? "mask_len" : "out_len", rule->low, is_mask ? "true places" : "non-zero elements",
+            is_mask ? "mask_len" : "out_len", rule->low, is_mask ? "true positions" : "non-zero elements",
             count);
 }
 
@@ -55,12 +55,12 @@ wn_tensor *wn_masked_view(wn_context *cx, const wn_tensor *x, const wn_tensor *m
     wn_map bitmap;
     if (!wn_check_mask_fits(cx, x, 0, mask) || !wn_bitmap_exact(cx, &bitmap, x, mask, WN_MASK_LEN, mask_len))
         return NULL;
-    WN_OWNED_PLAN wn_plan plan;
-    wn_plan_begin(&plan, x);
+    WN_OWNED_INDEXER wn_indexer indexer;
+    wn_indexer_begin(&indexer, x);
     wn_layout source;
     wn_layout_copy(&source, wn_layout_of(x));
-    bool planned = wn_plan_add_bitmap(cx, &plan, &bitmap) &&
-                   wn_plan_aim(cx, &plan, &source, 0, wn_ndim(mask)) &&
-                   wn_plan_frame(cx, &plan, &source, 0, wn_ndim(mask), 1, &bitmap.length);
-    return planned ? wn_plan_view(cx, &plan) : NULL;
+    bool parsed = wn_indexer_add_bitmap(cx, &indexer, &bitmap) &&
+                  wn_indexer_bind(cx, &indexer, &source, 0, wn_ndim(mask)) &&
+                  wn_indexer_set_result(cx, &indexer, &source, 0, wn_ndim(mask), 1, &bitmap.length);
+    return parsed ? wn_indexer_view(cx, &indexer) : NULL;
 }

@@ -11,10 +11,10 @@ bool wn_check_mask_fits(wn_context *cx, const wn_tensor *x, int first, const wn_
 bool wn_bitmap_beside(wn_context *cx, wn_map *bitmap, const wn_tensor *x, const wn_tensor *mask,
                       const wn_rule *rule, int64_t length);
 
-/* The two names under which a user promises how many places are true. */
+/* The two names under which a user promises how many positions are true. */
 typedef enum wn_promise { WN_MASK_LEN, WN_OUT_LEN } wn_promise;
 
-/* The same, as long as the number of true places. That is `promised`, and checked, unless WN_ABSENT. */
+/* The same, as long as the number of true positions. That is `promised`, and checked, unless WN_ABSENT. */
 bool wn_bitmap_exact(wn_context *cx, wn_map *bitmap, const wn_tensor *x, const wn_tensor *mask,
                      wn_promise name, int64_t promised);
 

@@ -9,9 +9,9 @@ wn_rule wn_position_rule(int64_t size, int dim);
 
 /* Holds one position to that rule and counts it from 0. */
 static inline bool wn_resolve_position(wn_context *cx, int64_t position, int64_t size, int dim,
-                                       int64_t *place) {
-    *place = wn_from_position(position, size);
-    if ((uint64_t)*place < (uint64_t)size) return true;
+                                       int64_t *index) {
+    *index = wn_from_position(position, size);
+    if ((uint64_t)*index < (uint64_t)size) return true;
     wn_rule rule = wn_position_rule(size, dim);
     rule.complain(cx, &rule, position);
     return false;

@@ -71,7 +71,7 @@ static bool same_strides(const wn_layout *layout, const int64_t *a, const int64_
     return true;
 }
 
-bool wn_same_places(const wn_tensor *a, const wn_tensor *b) {
+bool wn_same_elements(const wn_tensor *a, const wn_tensor *b) {
     const wn_layout *first = wn_layout_of(a), *second = wn_layout_of(b);
     if (a->array.data != b->array.data || a->array.dtype != b->array.dtype || first->offset != second->offset)
         return false;

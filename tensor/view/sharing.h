@@ -1,4 +1,4 @@
-/* Whether places share elements, within one view or between two. */
+/* Whether positions share elements, within one view or between two. */
 #ifndef WN_VIEW_SHARING_H
 #define WN_VIEW_SHARING_H
 
@@ -18,7 +18,7 @@ wn_extent wn_extent_of(const wn_tensor *x);
 /* False if the two have no byte in common. True means only that they might. */
 bool wn_may_overlap(const wn_tensor *a, const wn_tensor *b);
 
-/* Whether each place of one is the same element as that place of the other. False if unsure. */
-bool wn_same_places(const wn_tensor *a, const wn_tensor *b);
+/* Whether each position of one is the same element as that position of the other. False if unsure. */
+bool wn_same_elements(const wn_tensor *a, const wn_tensor *b);
 
 #endif

@@ -1,12 +1,12 @@
-/* An index is a list of positions, and a mask becomes one. Rows are then found as places on one line. */
+/* An index is a list of positions, and a mask becomes one. Rows are then found as positions on one line. */
 #include "view/small_selection.h"
 
 #include "view/indexer.h"
 
 /* Where the general path starts to win. */
-enum { FEW_PLACES = 128, FEW_ELEMENTS = 256, FEW_ROWS = 32, FEW_ROW_BYTES = 4096 };
+enum { MOST_POSITIONS = 128, MOST_ELEMENTS = 256, MOST_ROWS = 32, MOST_ROW_BYTES = 4096 };
 
-/* Place p starts p * step bytes from `data`, plus what the map, if there is one, adds. */
+/* Position p starts p * step bytes from `data`, plus what the map, if there is one, adds. */
 typedef struct line {
     char *data;
     int64_t size, step;
@@ -14,14 +14,14 @@ typedef struct line {
     int64_t entry, entry_step, scale;
     /* For dimensions that are no line themselves. */
     wn_map listed;
-    int64_t addresses[FEW_PLACES];
+    int64_t addresses[MOST_POSITIONS];
 } line;
 
 static bool is_on_host(const wn_tensor *x) {
     return wn_backend_of(x)->is_host;
 }
 
-/* offset + sum of strides[d] * i[d], for each place i in row-major order. */
+/* offset + sum of strides[d] * i[d], for each position i in row-major order. */
 static void list_sums(int64_t *sums, int64_t offset, int ndim, const int64_t *shape, const int64_t *strides) {
     sums[0] = offset;
     for (int64_t d = ndim - 1, count = 1; d >= 0; count *= shape[d--]) {
@@ -29,48 +29,48 @@ static void list_sums(int64_t *sums, int64_t offset, int ndim, const int64_t *sh
     }
 }
 
-static void list_addresses(line *places, const wn_layout *layout, int dims) {
-    int64_t entries[FEW_PLACES];
-    list_sums(places->addresses, 0, dims, layout->shape, layout->strides);
+static void list_addresses(line *positions, const wn_layout *layout, int dims) {
+    int64_t entries[MOST_POSITIONS];
+    list_sums(positions->addresses, 0, dims, layout->shape, layout->strides);
     for (const wn_term *term = layout->terms; term < layout->terms + layout->term_count; term++) {
         list_sums(entries, term->offset, dims, layout->shape, term->strides);
-        for (int64_t i = 0; i < places->size; i++)
-            places->addresses[i] += term->scale * wn_packed_entry(&term->map, entries[i]);
+        for (int64_t i = 0; i < positions->size; i++)
+            positions->addresses[i] += term->scale * wn_packed_entry(&term->map, entries[i]);
     }
-    places->listed.data = places->addresses;
-    places->listed.bits = 64;
+    positions->listed.data = positions->addresses;
+    positions->listed.bits = 64;
 }
 
 /* The first `dims` dimensions of a tensor that is not empty. False if they would need too long a list, or a
- * search of a bitmap for each place. */
-WN_SHARED bool open_line(line *places, const wn_tensor *x, int dims) {
+ * search of a bitmap for each position. */
+WN_SHARED bool open_line(line *positions, const wn_tensor *x, int dims) {
     const wn_layout *layout = wn_layout_of(x);
     const wn_term *term = layout->terms;
     int64_t width = wn_width(x->array.dtype), stride = dims ? layout->strides[dims - 1] : 0, size = 1;
     bool is_straight = layout->term_count == 0;
     for (int d = dims - 1; d >= 0; size *= layout->shape[d--])
         is_straight &= layout->strides[d] == stride * size;
-    places->data = x->array.data + layout->offset * width;
-    places->size = size;
-    places->step = stride * width;
-    places->map = NULL;
+    positions->data = x->array.data + layout->offset * width;
+    positions->size = size;
+    positions->step = stride * width;
+    positions->map = NULL;
     if (is_straight) return true;
     for (int t = 0; t < layout->term_count; t++) {
         if (term[t].map.encoding != WN_PACKED) return false;
     }
     if (dims == 1 && layout->term_count == 1) {
-        places->map = &term->map;
-        places->entry = term->offset;
-        places->entry_step = term->strides[0];
-        places->scale = term->scale * width;
+        positions->map = &term->map;
+        positions->entry = term->offset;
+        positions->entry_step = term->strides[0];
+        positions->scale = term->scale * width;
         return true;
     }
-    if (size > FEW_PLACES) return false;
-    list_addresses(places, layout, dims);
-    places->map = &places->listed;
-    places->step = places->entry = 0;
-    places->entry_step = 1;
-    places->scale = width;
+    if (size > MOST_POSITIONS) return false;
+    list_addresses(positions, layout, dims);
+    positions->map = &positions->listed;
+    positions->step = positions->entry = 0;
+    positions->entry_step = 1;
+    positions->scale = width;
     return true;
 }
 
@@ -85,24 +85,24 @@ typedef struct request {
     uint64_t bits;
 } request;
 
-WN_SHARED int64_t serve_as(action what, const line *places, request r, size_t bytes, bool is_mapped) {
-    char *data = places->data;
-    int64_t size = places->size, step = places->step, found = 0;
+WN_SHARED int64_t serve_as(action what, const line *indices, request r, size_t bytes, bool is_mapped) {
+    char *data = indices->data;
+    int64_t size = indices->size, step = indices->step, found = 0;
     wn_map map;
     int64_t entry = 0, entry_step = 0, scale = 0;
     if (is_mapped) {
-        map.data = places->map->data, map.bits = places->map->bits;
-        entry = places->entry, entry_step = places->entry_step, scale = places->scale;
+        map.data = indices->map->data, map.bits = indices->map->bits;
+        entry = indices->entry, entry_step = indices->entry_step, scale = indices->scale;
     }
 #pragma GCC unroll 2
     for (int64_t i = 0; i < r.count; i++) {
-        uint64_t place = what == FIND ? (uint64_t)i : (uint64_t)r.positions[i] - 1;
-        if (what == READ && __builtin_expect(place >= (uint64_t)size, 0)) {
-            place = (uint64_t)wn_from_position(r.positions[i], size);
-            if (place >= (uint64_t)size) return -1;
+        uint64_t position = what == FIND ? (uint64_t)i : (uint64_t)r.positions[i] - 1;
+        if (what == READ && __builtin_expect(position >= (uint64_t)size, 0)) {
+            position = (uint64_t)wn_from_position(r.positions[i], size);
+            if (position >= (uint64_t)size) return -1;
         }
-        int64_t offset = (int64_t)place * step;
-        if (is_mapped) offset += scale * wn_packed_entry(&map, entry + (int64_t)place * entry_step);
+        int64_t offset = (int64_t)position * step;
+        if (is_mapped) offset += scale * wn_packed_entry(&map, entry + (int64_t)position * entry_step);
         if (what == READ) memcpy(r.buffer + (size_t)i * bytes, data + offset, bytes);
         if (what == FILL) memcpy(data + offset, r.buffer, bytes);
         if (what != FIND) continue;
@@ -114,20 +114,21 @@ WN_SHARED int64_t serve_as(action what, const line *places, request r, size_t by
     return found;
 }
 
-WN_SHARED int64_t serve_sized(action what, const line *places, request r, size_t bytes) {
-    return places->map ? serve_as(what, places, r, bytes, true) : serve_as(what, places, r, bytes, false);
+WN_SHARED int64_t serve_sized(action what, const line *positions, request r, size_t bytes) {
+    return positions->map ? serve_as(what, positions, r, bytes, true)
+                          : serve_as(what, positions, r, bytes, false);
 }
 
 /* Constant sizes make each move one instruction. Only READ takes rows of other sizes. */
-WN_SHARED int64_t serve(action what, const line *places, request r, int64_t bytes) {
+WN_SHARED int64_t serve(action what, const line *positions, request r, int64_t bytes) {
     switch (bytes) {
-    case 1: return serve_sized(what, places, r, 1);
-    case 2: return serve_sized(what, places, r, 2);
-    case 4: return serve_sized(what, places, r, 4);
+    case 1: return serve_sized(what, positions, r, 1);
+    case 2: return serve_sized(what, positions, r, 2);
+    case 4: return serve_sized(what, positions, r, 4);
     default: break;
     }
-    return what != READ || bytes == 8 ? serve_sized(what, places, r, 8)
-                                      : serve_sized(what, places, r, (size_t)bytes);
+    return what != READ || bytes == 8 ? serve_sized(what, positions, r, 8)
+                                      : serve_sized(what, positions, r, (size_t)bytes);
 }
 
 /* Eight bytes at a time become bits, so that only the true ones cost anything. */
@@ -147,14 +148,16 @@ static int64_t find_among_bytes(int64_t *positions, const char *bytes, int64_t s
 }
 
 /* The positions, from 1, of the elements that are not zero, and their number; or -1. */
-static int64_t find_positions(int64_t positions[FEW_PLACES], const wn_tensor *x) {
+static int64_t find_positions(int64_t positions[MOST_POSITIONS], const wn_tensor *x) {
     int64_t size = wn_layout_numel(wn_layout_of(x));
-    line places;
-    if (!is_on_host(x) || size == 0 || size > FEW_PLACES || !open_line(&places, x, x->array.layout.ndim))
+    line indices;
+    if (!is_on_host(x) || size == 0 || size > MOST_POSITIONS || !open_line(&indices, x, x->array.layout.ndim))
         return -1;
     int width = wn_width(x->array.dtype);
-    if (width == 1 && places.step == 1 && !places.map) return find_among_bytes(positions, places.data, size);
-    return serve(FIND, &places, (request){positions, size, NULL, wn_significant_bits(x->array.dtype)}, width);
+    if (width == 1 && indices.step == 1 && !indices.map)
+        return find_among_bytes(positions, indices.data, size);
+    return serve(FIND, &indices, (request){positions, size, NULL, wn_significant_bits(x->array.dtype)},
+                 width);
 }
 
 /* The bytes in one row after `dims` dimensions if they lie side by side; else 0. */
@@ -171,15 +174,16 @@ static wn_tensor *copy_rows(wn_context *cx, const wn_tensor *x, int dims, int64_
     const wn_layout *layout = wn_layout_of(x);
     int64_t bytes = row_bytes(x, dims), shape[WN_MAX_DIMS + 1];
     bool is_element = bytes == wn_width(x->array.dtype);
-    line places;
-    if (bytes == 0 || bytes > FEW_ROW_BYTES || count > (is_element ? FEW_ELEMENTS : FEW_ROWS) ||
-        !open_line(&places, x, dims))
+    line indices;
+    if (bytes == 0 || bytes > MOST_ROW_BYTES || count > (is_element ? MOST_ELEMENTS : MOST_ROWS) ||
+        !open_line(&indices, x, dims))
         return NULL;
     int ndim = 1;
     shape[0] = count;
     for (int d = dims; d < layout->ndim; d++) shape[ndim++] = layout->shape[d];
     wn_tensor *out = wn_tensor_new(cx, wn_backend_of(x), x->array.dtype, ndim, shape);
-    if (!out || serve(READ, &places, (request){positions, count, out->array.data, 0}, bytes) == 0) return out;
+    if (!out || serve(READ, &indices, (request){positions, count, out->array.data, 0}, bytes) == 0)
+        return out;
     wn_release(out);
     return NULL;
 }
@@ -193,7 +197,7 @@ WN_SHARED int64_t *plain_positions(const wn_tensor *x, const wn_tensor *index) {
     return is_plain ? (int64_t *)index->array.data + list->offset : NULL;
 }
 
-wn_tensor *wn_few_by_index(wn_context *cx, const wn_tensor *x, const wn_tensor *index) {
+wn_tensor *wn_small_index_select(wn_context *cx, const wn_tensor *x, const wn_tensor *index) {
     int64_t *positions = plain_positions(x, index);
     return positions ? copy_rows(cx, x, 1, positions, wn_layout_of(index)->shape[0]) : NULL;
 }
@@ -203,9 +207,9 @@ WN_SHARED bool pack_as(const wn_map *map, const int64_t *positions, size_t bytes
     uint64_t limit = (uint64_t)map->limit;
 #pragma GCC unroll 2
     for (int64_t i = 0, count = map->length; i < count; i++) {
-        uint64_t place = (uint64_t)positions[i] - 1;
-        if (__builtin_expect(place >= limit, 0)) return false;
-        memcpy(entries + (size_t)i * bytes, &place, bytes);
+        uint64_t position = (uint64_t)positions[i] - 1;
+        if (__builtin_expect(position >= limit, 0)) return false;
+        memcpy(entries + (size_t)i * bytes, &position, bytes);
     }
     *map->spoiled = 0;
     return true;
@@ -220,12 +224,12 @@ static bool pack_positions(const wn_map *map, const int64_t *positions) {
     }
 }
 
-wn_tensor *wn_few_view(wn_context *cx, const wn_tensor *x, const wn_tensor *index) {
+wn_tensor *wn_small_view(wn_context *cx, const wn_tensor *x, const wn_tensor *index) {
     const int64_t *positions = plain_positions(x, index);
     if (!positions || wn_layout_of(x)->term_count) return NULL;
     int64_t count = wn_layout_of(index)->shape[0], size = wn_layout_of(x)->shape[0],
             row = wn_layout_numel(wn_layout_of(x)) / size;
-    if (count < 2 || count > FEW_ELEMENTS || size < 2 || row == 0 || row > WN_MAX_ELEMENTS / FEW_ELEMENTS)
+    if (count < 2 || count > MOST_ELEMENTS || size < 2 || row == 0 || row > WN_MAX_ELEMENTS / MOST_ELEMENTS)
         return NULL;
     wn_map map;
     if (!wn_map_new(cx, wn_backend_of(x), &map, count, size, wn_bits_for(size))) return NULL;
@@ -239,28 +243,28 @@ wn_tensor *wn_few_view(wn_context *cx, const wn_tensor *x, const wn_tensor *inde
     term->map = map, term->scale = layout->strides[0], term->offset = 0;
     for (int d = 0; d < layout->ndim; d++) term->strides[d] = d == 0;
     layout->shape[0] = count, layout->strides[0] = 0;
-    wn_start_lineage(view);
+    wn_mark_selection(view);
     return view;
 }
 
-wn_tensor *wn_few_by_mask(wn_context *cx, const wn_tensor *x, const wn_tensor *mask) {
-    int64_t positions[FEW_PLACES], count = is_on_host(x) ? find_positions(positions, mask) : -1;
+wn_tensor *wn_small_masked_select(wn_context *cx, const wn_tensor *x, const wn_tensor *mask) {
+    int64_t positions[MOST_POSITIONS], count = is_on_host(x) ? find_positions(positions, mask) : -1;
     return count < 0 ? NULL : copy_rows(cx, x, mask->array.layout.ndim, positions, count);
 }
 
-bool wn_few_fill(const wn_tensor *x, const wn_tensor *mask, const wn_cell *value) {
+bool wn_small_masked_fill(const wn_tensor *x, const wn_tensor *mask, const wn_cell *value) {
     int dims = mask->array.layout.ndim;
     if (!is_on_host(x) || dims != x->array.layout.ndim) return false;
-    int64_t positions[FEW_PLACES], count = find_positions(positions, mask);
-    line places;
-    if (count < 0 || !open_line(&places, x, dims)) return false;
-    serve(FILL, &places, (request){positions, count, (char *)value, 0}, wn_width(x->array.dtype));
+    int64_t positions[MOST_POSITIONS], count = find_positions(positions, mask);
+    line indices;
+    if (count < 0 || !open_line(&indices, x, dims)) return false;
+    serve(FILL, &indices, (request){positions, count, (char *)value, 0}, wn_width(x->array.dtype));
     return true;
 }
 
-int wn_few_nonzero(wn_context *cx, const wn_tensor *x, wn_tensor **vectors) {
+int wn_small_nonzero(wn_context *cx, const wn_tensor *x, wn_tensor **vectors) {
     const wn_layout *layout = wn_layout_of(x);
-    int64_t positions[FEW_PLACES], count = layout->ndim ? find_positions(positions, x) : -1;
+    int64_t positions[MOST_POSITIONS], count = layout->ndim ? find_positions(positions, x) : -1;
     for (int d = layout->ndim - 1; d >= 0 && count >= 0; d--) {
         vectors[d] = wn_tensor_new(cx, wn_backend_of(x), WN_INT64, 1, &count);
         if (!vectors[d]) {
@@ -271,9 +275,9 @@ int wn_few_nonzero(wn_context *cx, const wn_tensor *x, wn_tensor **vectors) {
         if (d == 0) memcpy(coordinates, positions, (size_t)count * sizeof *positions);
         for (int64_t i = 0; d > 0 && i < count; i++) {
             /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): `count` are set */
-            uint32_t place = (uint32_t)positions[i] - 1, size = (uint32_t)layout->shape[d];
-            coordinates[i] = place % size + 1;
-            positions[i] = place / size + 1;
+            uint32_t position = (uint32_t)positions[i] - 1, size = (uint32_t)layout->shape[d];
+            coordinates[i] = position % size + 1;
+            positions[i] = position / size + 1;
         }
     }
     return count < 0 ? 0 : layout->ndim;

@@ -37,13 +37,13 @@ wn_tensor *wn_narrow(wn_context *cx, const wn_tensor *x, int64_t dim, int64_t st
 
 wn_tensor *wn_select(wn_context *cx, const wn_tensor *x, int64_t dim, int64_t position) {
     int d;
-    int64_t place;
+    int64_t index;
     if (!wn_check_has_dims(cx, x) || !wn_resolve_dim(cx, dim, wn_layout_of(x)->ndim, &d) ||
-        !wn_resolve_position(cx, position, wn_layout_of(x)->shape[d], d, &place))
+        !wn_resolve_position(cx, position, wn_layout_of(x)->shape[d], d, &index))
         return NULL;
     wn_tensor *view = wn_tensor_view(cx, x, wn_layout_of(x), false);
     if (!view) return NULL;
-    wn_layout_slice(&view->array.layout, d, place, 1, 1);
+    wn_layout_slice(&view->array.layout, d, index, 1, 1);
     wn_layout_remove(&view->array.layout, d);
     return view;
 }

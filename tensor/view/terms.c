@@ -1,12 +1,12 @@
 /* Folding two terms replaces them by one map of their sum, so a layout never runs out of terms. */
 #include "view/terms.h"
 
-void wn_draft_release(wn_layout *draft) {
-    while (draft->term_count) wn_map_release(&draft->terms[--draft->term_count].map);
+void wn_layout_release_terms(wn_layout *layout) {
+    while (layout->term_count) wn_map_release(&layout->terms[--layout->term_count].map);
 }
 
-void wn_draft_append(wn_layout *draft, const wn_term *term) {
-    draft->terms[draft->term_count++] = *term;
+void wn_layout_append_term(wn_layout *layout, const wn_term *term) {
+    layout->terms[layout->term_count++] = *term;
     wn_storage_retain(term->map.storage);
 }
 
@@ -54,20 +54,20 @@ bool wn_term_from_layout(wn_context *cx, const wn_backend *backend, wn_term *ter
     return wn_map_locate(cx, backend, &term->map, layout, NULL, through, limit, bits);
 }
 
-/* Replaces the draft's term `at` by its sum with another term. */
-static bool fold(wn_context *cx, const wn_backend *backend, wn_layout *draft, int at, const wn_term *other) {
+/* Replaces the layout's term `at` by its sum with another term. */
+static bool fold(wn_context *cx, const wn_backend *backend, wn_layout *layout, int at, const wn_term *other) {
     wn_array sum;
-    wn_array_constant(&sum, WN_INT64, wn_integer(0), draft->ndim, draft->shape);
+    wn_array_constant(&sum, WN_INT64, wn_integer(0), layout->ndim, layout->shape);
     sum.layout.term_count = 2;
-    sum.layout.terms[0] = draft->terms[at];
+    sum.layout.terms[0] = layout->terms[at];
     sum.layout.terms[1] = *other;
     int64_t shift, unit, limit = wn_layout_normalize(&sum.layout, &shift, &unit);
     wn_term folded;
     if (!wn_term_from_layout(cx, backend, &folded, &sum.layout, NULL, limit)) return false;
     folded.scale = unit;
-    wn_map_release(&draft->terms[at].map);
-    draft->terms[at] = folded;
-    draft->offset += shift;
+    wn_map_release(&layout->terms[at].map);
+    layout->terms[at] = folded;
+    layout->offset += shift;
     return true;
 }
 
@@ -78,11 +78,11 @@ static int64_t entries_along(const wn_layout *layout, uint32_t dims) {
 }
 
 /* The pair whose sum has the fewest entries, with *a < *b. */
-static void cheapest_pair(const wn_layout *draft, const uint32_t *dims, int count, int *a, int *b) {
+static void cheapest_pair(const wn_layout *layout, const uint32_t *dims, int count, int *a, int *b) {
     int64_t fewest = INT64_MAX;
     for (int i = 0; i < count; i++) {
         for (int j = i + 1; j < count; j++) {
-            int64_t entries = entries_along(draft, dims[i] | dims[j]);
+            int64_t entries = entries_along(layout, dims[i] | dims[j]);
             if (entries >= fewest) continue;
             fewest = entries;
             *a = i;
@@ -91,21 +91,21 @@ static void cheapest_pair(const wn_layout *draft, const uint32_t *dims, int coun
     }
 }
 
-bool wn_draft_add(wn_context *cx, const wn_backend *backend, wn_layout *draft, const wn_term *term) {
+bool wn_layout_add_term(wn_context *cx, const wn_backend *backend, wn_layout *layout, const wn_term *term) {
     uint32_t dims[WN_MAX_TERMS + 1] = {0};
-    dims[WN_MAX_TERMS] = wn_term_dims(draft, term);
-    for (int t = 0; t < draft->term_count; t++) {
-        dims[t] = wn_term_dims(draft, &draft->terms[t]);
-        if (dims[t] == dims[WN_MAX_TERMS]) return fold(cx, backend, draft, t, term);
+    dims[WN_MAX_TERMS] = wn_term_dims(layout, term);
+    for (int t = 0; t < layout->term_count; t++) {
+        dims[t] = wn_term_dims(layout, &layout->terms[t]);
+        if (dims[t] == dims[WN_MAX_TERMS]) return fold(cx, backend, layout, t, term);
     }
-    if (draft->term_count == WN_MAX_TERMS) {
+    if (layout->term_count == WN_MAX_TERMS) {
         int a = 0, b = WN_MAX_TERMS;
-        cheapest_pair(draft, dims, WN_MAX_TERMS + 1, &a, &b);
-        if (b == WN_MAX_TERMS) return fold(cx, backend, draft, a, term);
-        if (!fold(cx, backend, draft, a, &draft->terms[b])) return false;
-        wn_map_release(&draft->terms[b].map);
-        draft->terms[b] = draft->terms[--draft->term_count];
+        cheapest_pair(layout, dims, WN_MAX_TERMS + 1, &a, &b);
+        if (b == WN_MAX_TERMS) return fold(cx, backend, layout, a, term);
+        if (!fold(cx, backend, layout, a, &layout->terms[b])) return false;
+        wn_map_release(&layout->terms[b].map);
+        layout->terms[b] = layout->terms[--layout->term_count];
     }
-    wn_draft_append(draft, term);
+    wn_layout_append_term(layout, term);
     return true;
 }

@@ -1,19 +1,19 @@
-/* Building a layout term by term. Such a draft holds a reference to each of its maps. */
+/* Building a layout term by term. Such a layout holds a reference to each of its maps. */
 #ifndef WN_VIEW_TERMS_H
 #define WN_VIEW_TERMS_H
 
 #include "view/map.h"
 
-void wn_draft_release(wn_layout *draft);
+void wn_layout_release_terms(wn_layout *layout);
 
 /* Appends a term for which there is room. */
-void wn_draft_append(wn_layout *draft, const wn_term *term);
+void wn_layout_append_term(wn_layout *layout, const wn_term *term);
 
 /* Adds a term, folding it with one that varies along the same dimensions, or folding the cheapest pair if
- * there is no room. The draft is not empty. */
-bool wn_draft_add(wn_context *cx, const wn_backend *backend, wn_layout *draft, const wn_term *term);
+ * there is no room. The layout is not empty. */
+bool wn_layout_add_term(wn_context *cx, const wn_backend *backend, wn_layout *layout, const wn_term *term);
 
-/* A term of scale 1, owned by the caller, whose value at each place is the layout's address there, or the
+/* A term of scale 1, owned by the caller, whose value at each position is the layout's address there, or the
  * entry of `through` at that address. Without `through`, addresses must be in [0, limit). Shrinks the layout.
  */
 bool wn_term_from_layout(wn_context *cx, const wn_backend *backend, wn_term *term, wn_layout *layout,

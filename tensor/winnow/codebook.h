@@ -1,5 +1,6 @@
 /* Codebook views: read-only tensors whose elements are a few centroids, chosen by bit-packed codes.
- * `group` is how many rows (places of dimension 1) share a codebook, or WN_ABSENT for one codebook in all. */
+ * `group` is how many rows (positions of dimension 1) share a codebook, or WN_ABSENT for one codebook in all.
+ */
 #ifndef WINNOW_CODEBOOK_H
 #define WINNOW_CODEBOOK_H
 

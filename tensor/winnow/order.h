@@ -24,7 +24,7 @@ WN_API wn_tensor *wn_kthvalue(wn_context *cx, const wn_tensor *x, int64_t k, int
 WN_API wn_tensor *wn_unique(wn_context *cx, const wn_tensor *x, wn_tensor **inverse, wn_tensor **counts);
 
 /* Position k counts the elements of the vector x that equal k, or sums their `weights` unless that is NULL.
- * Elements are at least 1, and the result has at least `minlength` places. Waits for CUDA. */
+ * Elements are at least 1, and the result has at least `minlength` positions. Waits for CUDA. */
 WN_API wn_tensor *wn_bincount(wn_context *cx, const wn_tensor *x, const wn_tensor *weights,
                               int64_t minlength);
 

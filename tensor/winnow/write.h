@@ -23,7 +23,8 @@ WN_API bool wn_swap(wn_context *cx, wn_tensor *a, wn_tensor *b);
 /* The mask has x's rank; its dimensions of size 1 broadcast. */
 WN_API bool wn_masked_fill(wn_context *cx, wn_tensor *x, const wn_tensor *mask, const wn_tensor *value);
 
-/* The inverse of wn_masked_select: the source's elements, in row-major order, go to the selected places. */
+/* The inverse of wn_masked_select: the source's elements, in row-major order, go to the selected positions.
+ */
 WN_API bool wn_masked_scatter(wn_context *cx, wn_tensor *x, const wn_tensor *mask, const wn_tensor *source);
 
 /* How a scattered value meets the one in its place. */
@@ -36,8 +37,8 @@ typedef enum wn_combine {
     WN_COMBINE_MEAN
 } wn_combine;
 
-/* Combines the source into the places that wn_gather_view, or wn_index_view, selects. Without `include_self`
- * the old value of a selected place does not count. */
+/* Combines the source into the positions that wn_gather_view, or wn_index_view, selects. Without
+ * `include_self` the old value of a selected position does not count. */
 WN_API bool wn_scatter(wn_context *cx, wn_tensor *x, int64_t dim, const wn_tensor *index,
                        const wn_tensor *source, wn_combine how, bool include_self);
 WN_API bool wn_index_scatter(wn_context *cx, wn_tensor *x, int64_t dim, const wn_tensor *index,

@@ -1,4 +1,4 @@
-/* Prepares layouts for kernels. Nothing here changes which address the place numbered k has. */
+/* Prepares layouts for kernels. Nothing here changes which address the position numbered k has. */
 #include "common/addressing.cuh"
 
 Divisor::Divisor(int64_t size) {
@@ -16,7 +16,7 @@ wn_layout coalesced(const wn_layout &layout) {
     return result;
 }
 
-/* Whether runs of `factor` places along the last dimension start at multiples of it, the offset aside. */
+/* Whether runs of `factor` positions along the last dimension start at multiples of it, the offset aside. */
 bool runs_are_aligned(const wn_layout &layout, int factor) {
     int last = layout.ndim - 1;
     bool aligned = layout.shape[last] % factor == 0;
@@ -38,20 +38,20 @@ Map map_of(const wn_map &map) {
     return {map.data, map.ranks, map.spoiled, map.limit, map.encoding, map.bits};
 }
 
-Places places_of(const wn_layout &given) {
+Addressing addressing_of(const wn_layout &given) {
     wn_layout layout = coalesced(given);
-    Places places = {};
-    int last = places.inner_dims = layout.ndim - 1;
-    places.term_count = layout.term_count;
-    places.offset = layout.offset;
-    for (int d = 0; d < last; d++) places.sizes[d] = layout.shape[last - d];
-    for (int d = 0; d <= last; d++) places.strides[d] = layout.strides[last - d];
+    Addressing addresses = {};
+    int last = addresses.inner_dims = layout.ndim - 1;
+    addresses.term_count = layout.term_count;
+    addresses.offset = layout.offset;
+    for (int d = 0; d < last; d++) addresses.sizes[d] = layout.shape[last - d];
+    for (int d = 0; d <= last; d++) addresses.strides[d] = layout.strides[last - d];
     for (int t = 0; t < layout.term_count; t++) {
         const wn_term &term = layout.terms[t];
-        places.terms[t] = {map_of(term.map), term.scale, term.offset, {}};
-        for (int d = 0; d <= last; d++) places.terms[t].strides[d] = term.strides[last - d];
+        addresses.terms[t] = {map_of(term.map), term.scale, term.offset, {}};
+        for (int d = 0; d <= last; d++) addresses.terms[t].strides[d] = term.strides[last - d];
     }
-    return places;
+    return addresses;
 }
 
 Operand operand_of(const wn_array &array, int unit) {
@@ -66,7 +66,7 @@ Operand operand_of(const wn_array &array, int unit) {
     operand.data = array.data + layout.offset * width;
     layout.offset = 0;
     widen(&layout, unit / width);
-    operand.places = places_of(layout);
+    operand.addresses = addressing_of(layout);
     return operand;
 }
 

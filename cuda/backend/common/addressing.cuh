@@ -1,6 +1,7 @@
-/* Layouts as kernels read them: the place numbered k in row-major order becomes an address by multiplications
- * alone. Each operand is coalesced by itself, so a dense one costs nothing beside a strided one.
- * Kernels take these as __grid_constant__ parameters, which lets them index the arrays without a copy. */
+/* Layouts as kernels read them: the position numbered k in row-major order becomes an address by
+ * multiplications alone. Each operand is coalesced by itself, so a dense one costs nothing beside a strided
+ * one. Kernels take these as __grid_constant__ parameters, which lets them index the arrays without a copy.
+ */
 #ifndef WN_CUDA_COMMON_ADDRESSING_CUH
 #define WN_CUDA_COMMON_ADDRESSING_CUH
 
@@ -58,7 +59,7 @@ struct Term {
 };
 
 /* Dimensions run from the innermost outwards, and the outermost needs no size. */
-struct Places {
+struct Addressing {
     int inner_dims, term_count;
     int64_t offset, strides[WN_MAX_DIMS];
     Divisor sizes[WN_MAX_DIMS - 1];
@@ -96,22 +97,22 @@ struct Operand {
     uint4 constant; /* repeated to fill the widest unit */
     char *data;
     wn_dtype dtype;
-    int width; /* the bytes at one place: several elements, once widened */
-    Places places;
+    int width; /* the bytes at one position: several elements, once widened */
+    Addressing addresses;
 
     __device__ const void *source(int64_t k) const {
         return data ? target(k) : (const void *)&constant;
     }
 
     __device__ void *target(int64_t k) const {
-        return data + places[k] * width;
+        return data + addresses[k] * width;
     }
 };
 
 Map map_of(const wn_map &map);
-Places places_of(const wn_layout &layout);
+Addressing addressing_of(const wn_layout &layout);
 
-/* The array with `unit` bytes at each place, where that is no more than its widest_unit. */
+/* The array with `unit` bytes at each position, where that is no more than its widest_unit. */
 Operand operand_of(const wn_array &array, int unit);
 
 inline Operand operand_of(const wn_array &array) {

@@ -26,8 +26,8 @@ template <int GROUP = WARP, class T> __device__ T warp_running_sum(T value) {
 }
 
 /* One load for the whole warp. */
-template <class T> __device__ T warp_load(const T *place) {
-    return __shfl_sync(ALL_LANES, lane_index() == 0 ? *place : T(), 0);
+template <class T> __device__ T warp_load(const T *position) {
+    return __shfl_sync(ALL_LANES, lane_index() == 0 ? *position : T(), 0);
 }
 
 /* A lane's share of a block of a bitmap. */
@@ -52,12 +52,12 @@ struct BitBlock {
         return (int)wn_max(0, wn_min(count, length - rank));
     }
 
-    /* Lists the places of the set bits in the warp's own shared memory. */
-    __device__ void list(uint16_t *places) const {
+    /* Lists the positions of the set bits in the warp's own shared memory. */
+    __device__ void list(uint16_t *positions) const {
         __syncwarp();
         int at = before;
         for (unsigned rest = bits; rest; rest &= rest - 1)
-            places[at++] = lane_index() * LANE_BITS + __ffs(rest) - 1;
+            positions[at++] = lane_index() * LANE_BITS + __ffs(rest) - 1;
         __syncwarp();
     }
 };

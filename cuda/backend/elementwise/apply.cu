@@ -1,9 +1,9 @@
 /* Elementwise operations. There is one general and one dense kernel for each kind of arithmetic, and both
  * call one function that switches on the operation: beside the memory traffic, the call costs little. */
-#include "core/op_math.h"
-#include "common/elements.cuh"
-#include "entries.cuh"
 #include "common/addressing.cuh"
+#include "common/elements.cuh"
+#include "core/op_math.h"
+#include "entries.cuh"
 
 namespace {
 
@@ -29,9 +29,9 @@ __device__ __noinline__ double evaluate(int op, wn_dtype, double a, double b, do
     return wn_evaluate_double(op, a, b, c);
 }
 
-template <class T> __device__ T load_input(const void *place, wn_dtype dtype, wn_dtype compute) {
-    if (!std::is_integral_v<T> || !wn_is_float(dtype)) return load<T>(place, dtype);
-    double real = load<double>(place, dtype);
+template <class T> __device__ T load_input(const void *position, wn_dtype dtype, wn_dtype compute) {
+    if (!std::is_integral_v<T> || !wn_is_float(dtype)) return load<T>(position, dtype);
+    double real = load<double>(position, dtype);
     return compute == WN_BOOL ? real != 0 : wn_saturate(real, compute);
 }
 
@@ -42,7 +42,7 @@ struct Inputs {
 template <class T>
 __global__ void apply_anywhere(Formula formula, const __grid_constant__ Operand out,
                                const __grid_constant__ Inputs inputs, int64_t count) {
-    if (out.places.is_spoiled()) return;
+    if (out.addresses.is_spoiled()) return;
     for (int64_t k = thread_index(); k < count; k += thread_count()) {
         T a = 0, b = 0, c = 0;
 #pragma unroll 1

@@ -1,8 +1,8 @@
 /* Copies and casts. Between equal dtypes, bits move in the widest unit that both layouts allow. */
-#include "common/elements.cuh"
-#include "entries.cuh"
 #include "common/addressing.cuh"
+#include "common/elements.cuh"
 #include "common/warp.cuh"
+#include "entries.cuh"
 
 namespace {
 
@@ -12,7 +12,7 @@ constexpr int DEPTH = 4;
 template <class Unit>
 __global__ void copy_units(const __grid_constant__ Operand out, const __grid_constant__ Operand in,
                            int64_t count) {
-    if (out.places.is_spoiled()) return;
+    if (out.addresses.is_spoiled()) return;
     int64_t tile = blockDim.x * DEPTH;
     for (int64_t first = blockIdx.x * tile + threadIdx.x; first < count; first += gridDim.x * tile) {
         Unit loaded[DEPTH];
@@ -29,11 +29,11 @@ __global__ void copy_units(const __grid_constant__ Operand out, const __grid_con
 template <class Unit>
 __global__ void copy_rows(const __grid_constant__ Operand out, const __grid_constant__ Operand in,
                           int64_t rows, int64_t row, Divisor pieces) {
-    if (out.places.is_spoiled()) return;
+    if (out.addresses.is_spoiled()) return;
     for (int64_t job = thread_index() / WARP; job < rows * pieces.size(); job += thread_count() / WARP) {
         int64_t r = pieces.quotient(job), first = (job - r * pieces.size()) * WARP * DEPTH + lane_index();
-        const Unit *from = (const Unit *)in.data + in.places[r * row] + first;
-        Unit *to = (Unit *)out.data + out.places[r * row] + first;
+        const Unit *from = (const Unit *)in.data + in.addresses[r * row] + first;
+        Unit *to = (Unit *)out.data + out.addresses[r * row] + first;
         Unit loaded[DEPTH];
 #pragma unroll
         for (int i = 0; i < DEPTH; i++)
@@ -46,21 +46,21 @@ __global__ void copy_rows(const __grid_constant__ Operand out, const __grid_cons
 
 __global__ void cast_elements(const __grid_constant__ Operand out, const __grid_constant__ Operand in,
                               int64_t count) {
-    if (out.places.is_spoiled()) return;
+    if (out.addresses.is_spoiled()) return;
     for (int64_t k = thread_index(); k < count; k += thread_count())
         cast(out.target(k), out.dtype, in.source(k), in.dtype);
 }
 
-/* How many places in a row have consecutive addresses, of `count` in all. */
-int64_t unbroken_run(const Places &places, int64_t count) {
-    for (int t = 0; t < places.term_count; t++)
-        if (places.terms[t].strides[0] != 0) return 1;
-    if (places.strides[0] != 1) return 1;
-    return places.inner_dims > 0 ? places.sizes[0].size() : count;
+/* How many positions in a row have consecutive addresses, of `count` in all. */
+int64_t unbroken_run(const Addressing &addresses, int64_t count) {
+    for (int t = 0; t < addresses.term_count; t++)
+        if (addresses.terms[t].strides[0] != 0) return 1;
+    if (addresses.strides[0] != 1) return 1;
+    return addresses.inner_dims > 0 ? addresses.sizes[0].size() : count;
 }
 
 template <class Unit> bool copy_bits(wn_context *cx, const Operand &out, const Operand &in, int64_t count) {
-    int64_t out_run = unbroken_run(out.places, count), in_run = unbroken_run(in.places, count);
+    int64_t out_run = unbroken_run(out.addresses, count), in_run = unbroken_run(in.addresses, count);
     int64_t row = wn_min(out_run, in_run), pieces = wn_ceil_div(row, WARP * DEPTH);
     if (row < WARP || wn_max(out_run, in_run) % row != 0)
         return launch(cx, copy_units<Unit>, grid_for(count, DEPTH), out, in, count);
@@ -77,11 +77,11 @@ bool entry::copy(wn_context *cx, const wn_array *out, const wn_array *in) {
     if (out->dtype != in->dtype)
         return launch(cx, cast_elements, grid_for(count), operand_of(arrays[0]), operand_of(arrays[1]),
                       count);
-    /* Walking a bitmap beats searching it for every place. */
+    /* Walking a bitmap beats searching it for every position. */
     wn_array whole;
     wn_selection rows;
     if (dense_data(*out) && as_selection(*in, &whole, &rows)) return compress(cx, out, &whole, &rows);
-    if (as_selection(*out, &whole, &rows)) return spread(cx, &whole, in, &rows);
+    if (as_selection(*out, &whole, &rows)) return decompress(cx, &whole, in, &rows);
     int width = wn_width(out->dtype);
     char *to = dense_data(arrays[0]), *from = dense_data(arrays[1]);
     if (to && from)

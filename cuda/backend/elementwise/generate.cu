@@ -1,7 +1,7 @@
 /* Ranges and random numbers: each element depends on its number alone. */
+#include "common/addressing.cuh"
 #include "core/sequence.h"
 #include "entries.cuh"
-#include "common/addressing.cuh"
 
 namespace {
 

@@ -1,10 +1,10 @@
 /* A matrix of packed codes times a few vectors, without expanding the codes: a warp takes one row, keeps that
  * row's centroids in shared memory, and each lane decodes a word of codes at a time. */
-#include "common/elements.cuh"
-#include "entries.cuh"
 #include "common/addressing.cuh"
-#include "matmul/product.cuh"
+#include "common/elements.cuh"
 #include "common/warp.cuh"
+#include "entries.cuh"
+#include "matmul/product.cuh"
 
 #include <utility>
 

@@ -1,7 +1,7 @@
 /* Chooses how to multiply. An operand that cuBLAS cannot read in place is copied a bounded panel at a time. A
  * panel always spans the whole inner dimension, so every sum is rounded once. */
-#include "entries.cuh"
 #include "common/addressing.cuh"
+#include "entries.cuh"
 #include "matmul/product.cuh"
 
 namespace {
@@ -37,7 +37,7 @@ bool make_readable(wn_context *cx, wn_array *array, Scratch<char> *panel) {
 
 bool multiply_floats(wn_context *cx, Product product);
 
-/* Takes `step` places of one of the result's dimensions at a time. */
+/* Takes `step` positions of one of the result's dimensions at a time. */
 bool multiply_in_slices(wn_context *cx, const Product &product, int dim, int64_t step) {
     int64_t size = product.out.layout.shape[dim];
     for (int64_t first = 0; first < size; first += step) {
@@ -51,7 +51,7 @@ bool multiply_in_slices(wn_context *cx, const Product &product, int dim, int64_t
     return true;
 }
 
-/* The outermost batch dimension that has several places, or -1. */
+/* The outermost batch dimension that has several positions, or -1. */
 int first_batch_dim(const Product &product) {
     for (int d = 0; d < product.batch_dims(); d++)
         if (product.out.layout.shape[d] > 1) return d;

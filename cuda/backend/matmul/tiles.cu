@@ -1,7 +1,7 @@
 /* Products of integers, and of floats where cuBLAS cannot serve: a block makes a square tile of the result
  * from tiles of the operands in shared memory. Operands are read in place, whatever their layout. */
-#include "common/elements.cuh"
 #include "common/addressing.cuh"
+#include "common/elements.cuh"
 #include "matmul/product.cuh"
 
 namespace {

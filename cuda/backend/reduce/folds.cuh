@@ -6,9 +6,9 @@
 
 #include "common/elements.cuh"
 
-/* Where an element stands: its line, and its place along it from 0. */
+/* Where an element stands: its line, and its position along it from 0. */
 struct Spot {
-    int64_t line, place;
+    int64_t line, position;
 };
 
 /* SUM, PROD, MEAN, and VAR about given means. */
@@ -89,13 +89,13 @@ struct CountFold {
     }
 };
 
-/* MIN, MAX, ARGMIN and ARGMAX. Of equal merits the first place wins. */
+/* MIN, MAX, ARGMIN and ARGMAX. Of equal merits the first position wins. */
 struct ExtremeFold {
     struct State {
         uint64_t merit, bits;
-        int64_t place;
+        int64_t position;
     };
-    bool least, wants_place;
+    bool least, wants_position;
     wn_dtype dtype;
     Format format;
 
@@ -105,15 +105,15 @@ struct ExtremeFold {
 
     __device__ State lift(uint64_t bits, Spot spot) const {
 
-        return {format.merit(bits, least), bits, spot.place};
+        return {format.merit(bits, least), bits, spot.position};
     }
 
     __device__ State merge(State a, State b) const {
-        return a.merit > b.merit || (a.merit == b.merit && a.place < b.place) ? a : b;
+        return a.merit > b.merit || (a.merit == b.merit && a.position < b.position) ? a : b;
     }
 
     __device__ void finish(State state, int64_t, void *out, wn_dtype out_dtype) const {
-        if (wants_place) return store(out, out_dtype, state.place + 1);
+        if (wants_position) return store(out, out_dtype, state.position + 1);
         wn_cell cell = cell_of(state.bits);
         cast(out, out_dtype, &cell, dtype);
     }

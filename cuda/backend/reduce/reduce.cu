@@ -1,9 +1,9 @@
 /* Reductions and segments. Each result has a line of elements, which one team folds. When there are too few
  * lines to fill the card, each is cut into parts, and a second launch merges the parts' states in order. */
-#include "entries.cuh"
-#include "reduce/folds.cuh"
 #include "common/addressing.cuh"
 #include "common/team.cuh"
+#include "entries.cuh"
+#include "reduce/folds.cuh"
 
 namespace {
 
@@ -13,7 +13,7 @@ constexpr int64_t WANTED_BLOCKS = 2048, PART_ELEMENTS = 32;
 /* Loads that a thread has in flight. */
 constexpr int DEPTH = 4;
 
-/* The input's places first, first + step, ... */
+/* The input's positions first, first + step, ... */
 struct Line {
     int64_t first, step, length;
 };
@@ -24,9 +24,9 @@ struct Filter {
     Divisor row;
     int64_t passing; /* elements of a line */
 
-    __device__ bool passes(int64_t place) const {
+    __device__ bool passes(int64_t position) const {
         if (!bits) return true;
-        int64_t r = row.quotient(place);
+        int64_t r = row.quotient(position);
         return bits[r >> 5] >> (r & 31) & 1;
     }
 };
@@ -60,23 +60,24 @@ struct Job {
 template <class Fold>
 __device__ auto fold_share(const Fold &fold, const Job &job, Line line, Spot spot, int64_t apart) {
     const Operand &in = job.in;
-    bool is_evenly_spaced = in.data && in.places.inner_dims == 0 && in.places.term_count == 0;
+    bool is_evenly_spaced = in.data && in.addresses.inner_dims == 0 && in.addresses.term_count == 0;
     auto state = fold.start();
-    for (; spot.place < line.length; spot.place += DEPTH * apart) {
+    for (; spot.position < line.length; spot.position += DEPTH * apart) {
         uint64_t bits[DEPTH];
         bool counts[DEPTH];
 #pragma unroll
         for (int i = 0; i < DEPTH; i++) {
-            int64_t place = spot.place + i * apart, k = line.first + place * line.step;
-            counts[i] = place < line.length && job.filter.passes(place);
+            int64_t position = spot.position + i * apart, k = line.first + position * line.step;
+            counts[i] = position < line.length && job.filter.passes(position);
             if (counts[i])
-                bits[i] =
-                    load_bits(is_evenly_spaced ? in.data + k * in.places.strides[0] * in.width : in.source(k),
-                              in.width);
+                bits[i] = load_bits(is_evenly_spaced ? in.data + k * in.addresses.strides[0] * in.width
+                                                     : in.source(k),
+                                    in.width);
         }
 #pragma unroll
         for (int i = 0; i < DEPTH; i++)
-            if (counts[i]) state = fold.merge(state, fold.lift(bits[i], {spot.line, spot.place + i * apart}));
+            if (counts[i])
+                state = fold.merge(state, fold.lift(bits[i], {spot.line, spot.position + i * apart}));
     }
     return state;
 }

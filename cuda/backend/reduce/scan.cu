@@ -1,11 +1,11 @@
 /* Running sums. Long lines are cut into chunks: one launch adds up each chunk, those totals are scanned in
  * turn, and a last launch scans each chunk from the total before it. The cuts depend on the shape alone, so
  * float sums are the same on every run, which CUB's single-pass scan does not promise. */
-#include "common/elements.cuh"
-#include "entries.cuh"
 #include "common/addressing.cuh"
+#include "common/elements.cuh"
 #include "common/team.cuh"
 #include "common/warp.cuh"
+#include "entries.cuh"
 
 namespace {
 

@@ -1,9 +1,9 @@
-/* Writes where places may share an element. A replacement writes only the last place of each address, so its
- * result does not depend on timing; the other combinations commute, and use atomics. */
-#include "core/op_math.h"
-#include "common/elements.cuh"
-#include "entries.cuh"
+/* Writes where positions may share an element. A replacement writes only the last position of each address,
+ * so its result does not depend on timing; the other combinations commute, and use atomics. */
 #include "common/addressing.cuh"
+#include "common/elements.cuh"
+#include "core/op_math.h"
+#include "entries.cuh"
 #include "select/repeats.cuh"
 
 namespace {
@@ -11,13 +11,13 @@ namespace {
 template <class Unit>
 __global__ void replace_units(const __grid_constant__ Operand out, const __grid_constant__ Operand in,
                               const __grid_constant__ Operand last, int elements_per_unit, int64_t count) {
-    if (out.places.is_spoiled()) return;
+    if (out.addresses.is_spoiled()) return;
     for (int64_t k = thread_index(); k < count; k += thread_count())
         if (*(const uint8_t *)last.source(k * elements_per_unit))
             *(Unit *)out.target(k) = *(const Unit *)in.source(k);
 }
 
-__device__ wn_lanes meet(wn_combine how, wn_lanes held, wn_lanes given) {
+__device__ wn_value meet(wn_combine how, wn_value held, wn_value given) {
     switch (how) {
     case WN_COMBINE_SUM: return wn_op_add(held, given);
     case WN_COMBINE_PROD: return wn_op_mul(held, given);
@@ -27,14 +27,14 @@ __device__ wn_lanes meet(wn_combine how, wn_lanes held, wn_lanes given) {
 }
 
 __device__ float meet(wn_combine how, float held, float given) {
-    return meet(how, wn_float_lanes(held, 0), wn_float_lanes(given, 0)).f;
+    return meet(how, wn_float_value(held, 0), wn_float_value(given, 0)).f;
 }
 
 /* The new bits of an element. Only as many count as the dtype has, in `held` and in the result. */
 __device__ uint64_t combined(wn_combine how, wn_dtype dtype, uint64_t held, const void *given) {
     if (dtype == WN_FLOAT64)
-        return __double_as_longlong(meet(how, wn_float_lanes(0, __longlong_as_double(held)),
-                                         wn_float_lanes(0, *(const double *)given))
+        return __double_as_longlong(meet(how, wn_float_value(0, __longlong_as_double(held)),
+                                         wn_float_value(0, *(const double *)given))
                                         .d);
     if (dtype == WN_FLOAT32) return wn_float_bits(meet(how, wn_bits_float(held), *(const float *)given));
     if (dtype == WN_FLOAT16)
@@ -45,7 +45,7 @@ __device__ uint64_t combined(wn_combine how, wn_dtype dtype, uint64_t held, cons
     int64_t value = dtype == WN_BOOL    ? (uint8_t)held != 0
                     : dtype == WN_UINT8 ? (uint8_t)held
                                         : (int64_t)(held << unused) >> unused;
-    int64_t result = meet(how, wn_integer_lane(value), wn_integer_lane(wn_load_integer(given, dtype))).i;
+    int64_t result = meet(how, wn_integer_value(value), wn_integer_value(wn_load_integer(given, dtype))).i;
     return dtype == WN_BOOL ? result != 0 : result;
 }
 
@@ -83,7 +83,7 @@ __device__ void combine(wn_combine how, wn_dtype dtype, void *target, const void
 
 __global__ void combine_elements(wn_combine how, const __grid_constant__ Operand out,
                                  const __grid_constant__ Operand in, int64_t count) {
-    if (out.places.is_spoiled()) return;
+    if (out.addresses.is_spoiled()) return;
     for (int64_t k = thread_index(); k < count; k += thread_count())
         combine(how, out.dtype, out.target(k), in.source(k));
 }
@@ -91,7 +91,7 @@ __global__ void combine_elements(wn_combine how, const __grid_constant__ Operand
 bool replace(wn_context *cx, const wn_array &out, const wn_array &in) {
     Scratch<uint8_t> flags;
     wn_array last;
-    if (!mark_last_places(cx, out.layout, &flags, &last)) return false;
+    if (!mark_last_positions(cx, out.layout, &flags, &last)) return false;
     if (!last.data) return entry::copy(cx, &out, &in);
     /* A unit must not span two flags. */
     int64_t count = wn_layout_numel(&out.layout), run = 1;
@@ -109,7 +109,7 @@ bool replace(wn_context *cx, const wn_array &out, const wn_array &in) {
 } // namespace
 
 bool entry::scatter(wn_context *cx, wn_combine how, const wn_array *out, const wn_array *in) {
-    /* With one value, it does not matter which place wins. */
+    /* With one value, it does not matter which position wins. */
     if (how == WN_COMBINE_REPLACE) return in->data ? replace(cx, *out, *in) : copy(cx, out, in);
     int64_t count = wn_layout_numel(&out->layout);
     return launch(cx, combine_elements, grid_for(count), how, operand_of(*out), operand_of(*in), count);

@@ -1,8 +1,8 @@
 /* Softmax: a team reads its line three times, for the largest value, the sum and the results. */
-#include "common/elements.cuh"
-#include "entries.cuh"
 #include "common/addressing.cuh"
+#include "common/elements.cuh"
 #include "common/team.cuh"
+#include "entries.cuh"
 
 namespace {
 

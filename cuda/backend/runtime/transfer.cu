@@ -21,8 +21,8 @@ Page pages[MAX_PAGES];
 int page_count, current;
 size_t used;
 
-/* Puts a new page in the ring at `place`. */
-cudaError_t insert_page(int place) {
+/* Puts a new page in the ring at `position`. */
+cudaError_t insert_page(int position) {
     Page page = {};
     cudaError_t error = cudaEventCreateWithFlags(&page.drained, cudaEventDisableTiming);
     if (error) return error;
@@ -31,8 +31,8 @@ cudaError_t insert_page(int place) {
         cudaEventDestroy(page.drained);
         return error;
     }
-    for (int p = page_count++; p > place; p--) pages[p] = pages[p - 1];
-    pages[place] = page;
+    for (int p = page_count++; p > position; p--) pages[p] = pages[p - 1];
+    pages[position] = page;
     return cudaSuccess;
 }
 

@@ -1,8 +1,8 @@
 /* Moves the rows that a bitmap selects, in one launch. A warp takes one block of bits, whose rank says where
  * its rows lie on the packed side, so warps share nothing and that side is read or written in whole runs. */
-#include "entries.cuh"
 #include "common/addressing.cuh"
 #include "common/warp.cuh"
+#include "entries.cuh"
 
 namespace {
 
@@ -12,7 +12,7 @@ constexpr int DEPTH = 4;
 /* Long rows are shared among several warps, each moving about this many units. */
 constexpr int64_t WARP_UNITS = 1024;
 
-/* At one place in this many, a word of bits selects two on average. */
+/* At one position in this many, a word of bits selects two on average. */
 constexpr int64_t SPARSE = 32;
 
 /* Zeros after the selected rows of `row` units each. */
@@ -97,7 +97,7 @@ struct Rows {
     wn_map map;
     Divisor row;   /* in units */
     Divisor parts; /* warps that share a block of bits */
-    bool spreads;
+    bool decompresses;
 };
 
 /* For rows of any length and layout, either way between the whole tensor and the packed one. */
@@ -106,8 +106,8 @@ __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
     move_rows(const __grid_constant__ Operand out, const __grid_constant__ Operand in,
               const __grid_constant__ Rows rows) {
     __shared__ uint16_t lists[WARPS][WN_BLOCK_BITS];
-    uint16_t *places = lists[threadIdx.x / WARP];
-    if (rows.spreads && (warp_load(rows.map.spoiled) || out.places.is_spoiled())) return;
+    uint16_t *positions = lists[threadIdx.x / WARP];
+    if (rows.decompresses && (warp_load(rows.map.spoiled) || out.addresses.is_spoiled())) return;
     int64_t row = rows.row.size(), parts = rows.parts.size();
     for (int64_t job = thread_index() / WARP; job < wn_bitmap_blocks(rows.map.limit) * parts;
          job += thread_count() / WARP) {
@@ -115,7 +115,7 @@ __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
         BitBlock block(rows.map, b);
         int64_t units = block.kept(rows.map.length) * row;
         if (first >= units) continue;
-        block.list(places);
+        block.list(positions);
         for (first += lane_index(); first < units; first += parts * WARP * DEPTH) {
             Unit loaded[DEPTH];
             int64_t targets[DEPTH];
@@ -123,16 +123,17 @@ __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
             for (int i = 0; i < DEPTH; i++) {
                 int64_t k = first + i * WARP, r = rows.row.quotient(k);
                 if (k >= units) break;
-                int64_t packed = block.rank * row + k, whole = (b * WN_BLOCK_BITS + places[r] - r) * row + k;
-                loaded[i] = *(const Unit *)in.source(rows.spreads ? packed : whole);
-                targets[i] = rows.spreads ? whole : packed;
+                int64_t packed = block.rank * row + k,
+                        whole = (b * WN_BLOCK_BITS + positions[r] - r) * row + k;
+                loaded[i] = *(const Unit *)in.source(rows.decompresses ? packed : whole);
+                targets[i] = rows.decompresses ? whole : packed;
             }
 #pragma unroll
             for (int i = 0; i < DEPTH; i++)
                 if (first + i * WARP < units) *(Unit *)out.target(targets[i]) = loaded[i];
         }
     }
-    if (!rows.spreads) pad((Unit *)out.data, rows.map, row);
+    if (!rows.decompresses) pad((Unit *)out.data, rows.map, row);
 }
 
 /* A warp for each job, and enough of them to pad a result that is far longer than the mask. */
@@ -141,13 +142,13 @@ Grid grid_of(int64_t jobs, int64_t result_units) {
 }
 
 bool launch_rows(wn_context *cx, const wn_array &out, const wn_array &in, const wn_map &map, int64_t row,
-                 bool spreads) {
+                 bool decompresses) {
     int unit = (int)wn_min(widest_unit(out, row), widest_unit(in, row));
     row /= unit / wn_width(out.dtype);
     int64_t parts =
         wn_ceil_div(wn_max(1, wn_min(wn_min(map.limit, map.length), WN_BLOCK_BITS)) * row, WARP_UNITS);
-    Rows rows = {map, row, parts, spreads};
-    Grid grid = grid_of(wn_bitmap_blocks(map.limit) * parts, spreads ? 0 : map.length * row);
+    Rows rows = {map, row, parts, decompresses};
+    Grid grid = grid_of(wn_bitmap_blocks(map.limit) * parts, decompresses ? 0 : map.length * row);
     return with_unit(unit, [&](auto type) {
         return launch(cx, move_rows<decltype(type)>, grid, operand_of(out, unit), operand_of(in, unit), rows);
     });
@@ -175,7 +176,7 @@ bool entry::compress(wn_context *cx, const wn_array *out, const wn_array *in, co
     return launch_rows(cx, *out, *in, rows->map, row, false);
 }
 
-bool entry::spread(wn_context *cx, const wn_array *out, const wn_array *in, const wn_selection *rows) {
+bool entry::decompress(wn_context *cx, const wn_array *out, const wn_array *in, const wn_selection *rows) {
     wn_map map = rows->map;
     map.length = in->layout.shape[0];
     return launch_rows(cx, *out, *in, map, size_between(out->layout, rows->dims, out->layout.ndim), true);

@@ -1,8 +1,8 @@
 /* The coordinates of a bitmap's set bits, in one launch: a warp lists one block's bits, then its lanes take
  * neighbouring rows of the result. */
-#include "entries.cuh"
 #include "common/addressing.cuh"
 #include "common/warp.cuh"
+#include "entries.cuh"
 
 namespace {
 
@@ -13,26 +13,26 @@ struct Table {
     Divisor sizes[WN_MAX_DIMS];
 };
 
-__device__ void put_coordinates(const Table &table, int64_t row, int64_t place) {
+__device__ void put_coordinates(const Table &table, int64_t row, int64_t position) {
     int64_t *cells = table.data + row * table.row_stride;
 #pragma unroll 1
     for (int d = table.columns - 1; d > 0; d--) {
-        int64_t outer = table.sizes[d].quotient(place);
-        cells[d * table.column_stride] = place - outer * table.sizes[d].size() + 1;
-        place = outer;
+        int64_t outer = table.sizes[d].quotient(position);
+        cells[d * table.column_stride] = position - outer * table.sizes[d].size() + 1;
+        position = outer;
     }
-    cells[0] = place + 1;
+    cells[0] = position + 1;
 }
 
 __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
     list_coordinates(const __grid_constant__ Table table, wn_map map, int64_t fill) {
     __shared__ uint16_t lists[WARPS][WN_BLOCK_BITS];
-    uint16_t *places = lists[threadIdx.x / WARP];
+    uint16_t *positions = lists[threadIdx.x / WARP];
     for (int64_t b = thread_index() / WARP; b < wn_bitmap_blocks(map.limit); b += thread_count() / WARP) {
         BitBlock block(map, b);
-        block.list(places);
+        block.list(positions);
         for (int k = lane_index(); k < block.kept(map.length); k += WARP)
-            put_coordinates(table, block.rank + k, b * WN_BLOCK_BITS + places[k]);
+            put_coordinates(table, block.rank + k, b * WN_BLOCK_BITS + positions[k]);
     }
     for (int64_t row = bitmap_total(map) + thread_index(); row < map.length; row += thread_count()) {
 #pragma unroll 1

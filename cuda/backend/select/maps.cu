@@ -1,9 +1,9 @@
 /* Checks integers and fills packed maps. A thread makes whole bytes of a map: one entry, or eight if they are
  * narrower than a byte. */
+#include "common/addressing.cuh"
 #include "common/elements.cuh"
 #include "entries.cuh"
 #include "runtime/faults.cuh"
-#include "common/addressing.cuh"
 
 namespace {
 
@@ -44,7 +44,7 @@ __global__ void check_values(const __grid_constant__ Operand values, int64_t cou
 /* With several blocks, the map's `spoiled` word has been cleared. */
 __global__ void pack_positions(wn_map out, const __grid_constant__ Operand index,
                                const __grid_constant__ Guard guard) {
-    bool spoiled = thread_index() == 0 && index.places.is_spoiled();
+    bool spoiled = thread_index() == 0 && index.addresses.is_spoiled();
     fill_map(out, [&](int64_t k) -> int64_t {
         int64_t value = wn_load_integer(index.source(k), index.dtype);
         if (guard.admits(value)) return wn_from_position(value, out.limit);
@@ -56,15 +56,16 @@ __global__ void pack_positions(wn_map out, const __grid_constant__ Operand index
 }
 
 /* A map that was not given has no data. */
-__global__ void locate_places(wn_map out, const __grid_constant__ Places places, Map rows, Divisor row,
-                              Map through) {
-    if (thread_index() == 0) *out.spoiled = places.is_spoiled() || rows.is_spoiled() || through.is_spoiled();
+__global__ void locate_positions(wn_map out, const __grid_constant__ Addressing addresses, Map rows,
+                                 Divisor row, Map through) {
+    if (thread_index() == 0)
+        *out.spoiled = addresses.is_spoiled() || rows.is_spoiled() || through.is_spoiled();
     fill_map(out, [&](int64_t k) {
         if (rows.data) {
             int64_t r = row.quotient(k);
             k += (rows[r] - r) * row.size();
         }
-        return through.data ? through[places[k]] : places[k];
+        return through.data ? through[addresses[k]] : addresses[k];
     });
 }
 
@@ -91,6 +92,6 @@ bool entry::pack_index(wn_context *cx, const wn_map *out, const wn_array *index,
 bool entry::locate(wn_context *cx, const wn_map *out, const wn_layout *layout, const wn_selection *rows,
                    const wn_map *through) {
     return launch(
-        cx, locate_places, grid_of(*out), *out, places_of(*layout), rows ? map_of(rows->map) : Map(),
+        cx, locate_positions, grid_of(*out), *out, addressing_of(*layout), rows ? map_of(rows->map) : Map(),
         rows ? size_between(*layout, rows->dims, layout->ndim) : 1, through ? map_of(*through) : Map());
 }

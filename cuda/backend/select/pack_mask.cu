@@ -2,11 +2,11 @@
  * packs the bits and leaves each 512's count in its rank; the second turns counts into ranks, starting from
  * the totals of the stretches before. No block waits for another. A small mask is one block and one launch.
  */
+#include "common/addressing.cuh"
 #include "common/elements.cuh"
+#include "common/warp.cuh"
 #include "entries.cuh"
 #include "runtime/faults.cuh"
-#include "common/addressing.cuh"
-#include "common/warp.cuh"
 
 namespace {
 
@@ -16,7 +16,7 @@ constexpr int DEPTH = 4;
 /* Few enough that every block can add up the totals before it, and enough to fill any card. */
 constexpr int64_t MAX_STRETCHES = 1024;
 
-/* Up to 32,768 places, a second launch would cost more than the work. */
+/* Up to 32,768 positions, a second launch would cost more than the work. */
 constexpr int64_t ONE_BLOCK_STRETCH = 64;
 
 struct Packing {
@@ -126,7 +126,7 @@ __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
     finish_packing(packing, count, false);
 }
 
-/* For any dtype and layout: lanes read neighbouring places and vote. */
+/* For any dtype and layout: lanes read neighbouring positions and vote. */
 __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
     pack_votes(const __grid_constant__ Packing packing, const __grid_constant__ Operand mask, Format format) {
     int64_t count = 0, end = packing.end();
@@ -150,7 +150,7 @@ __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
         }
         count += put_block(packing.map, block, bits);
     }
-    finish_packing(packing, count, threadIdx.x == 0 && mask.places.is_spoiled());
+    finish_packing(packing, count, threadIdx.x == 0 && mask.addresses.is_spoiled());
 }
 
 __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)

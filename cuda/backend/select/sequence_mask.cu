@@ -1,7 +1,7 @@
 /* Sequence masks. A thread writes one unit of up to 16 bytes that lies within a row of the result. */
+#include "common/addressing.cuh"
 #include "entries.cuh"
 #include "runtime/faults.cuh"
-#include "common/addressing.cuh"
 
 namespace {
 

@@ -1,7 +1,7 @@
 /* Binary search of sorted boundaries, one value to a thread, comparing the keys that sorts use. */
+#include "common/addressing.cuh"
 #include "common/elements.cuh"
 #include "entries.cuh"
-#include "common/addressing.cuh"
 
 namespace {
 

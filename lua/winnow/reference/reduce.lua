@@ -101,6 +101,6 @@ log_softmax(input, dim, {dtype}) -> Tensor
   > wn.zeros(2):log_softmax(1) --> {-0.6931, -0.6931} float32[2]
 
 masked_softmax(input, mask, dim) -> Tensor
-  `softmax` over the places where the mask is true, and zeros elsewhere. The mask is as for `masked_fill`.
+  `softmax` over the elements where the mask is true, and zeros elsewhere. The mask is as for `masked_fill`.
   > wn.zeros(3):masked_softmax({true, false, true}, 1) --> {0.5000, 0.0000, 0.5000} float32[3]
 ]==]

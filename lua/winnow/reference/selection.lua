@@ -2,7 +2,7 @@ return [==[
 Selection
 
 masked_select(input, mask, {mask_len: Length}) -> Tensor
-  A dense copy of the places where the mask is true, `[count, rest...]`. The mask's shape equals x's leading
+  A dense copy of the elements where the mask is true, `[count, rest...]`. The mask's shape equals x's leading
   dimensions. `mask_len` is the count, if known, and a wrong one is an error.
   > wn.tensor{5, 6, 7}:masked_select{true, false, true} --> {5, 7} int64[2]
 
@@ -13,11 +13,11 @@ masked_select_bound(input, mask, bound: Length) -> Tensor, Tensor
   > count:item() --> 1
 
 index_select(input, dim, index) -> Tensor
-  A dense copy of the places of a dimension that an index lists.
+  A dense copy of the slices along a dimension that an index lists.
   > wn.tensor{5, 6, 7}:index_select(1, {3, 1, -1}) --> {7, 5, 7} int64[3]
 
 gather(input, dim, index) -> Tensor
-  A dense copy in the index's shape: at each place, the index replaces the position along `dim`.
+  A dense copy in the index's shape: for each element, the index replaces the position along `dim`.
   > wn.tensor{{1, 2}, {3, 4}}:gather(2, {{2}, {1}}):flatten() --> {2, 3} int64[2]
 
 take(input, index) -> Tensor

@@ -16,7 +16,7 @@ wn.save(path: string, value: Tensor|table, {metadata: table, compress: boolean, 
   > wn.load("w.safetensors").w --> {1, 2} int64[2]
 
 show(input, {base: Tensor, min: number, max: number, width: integer, height: integer})
-  Draws a mask or heat map, shrunk to fit the terminal, with a column for each place of the last dimension.
+  Draws a mask or heat map, shrunk to fit the terminal, with a column for each position of the last dimension.
   With `base` it draws which of that tensor's elements the view x selects.
   > local x = wn.zeros(4, 6); wn.show(x[{{2, 3}, {step = 2}}], {base = x})
 

@@ -18,11 +18,11 @@ flatten(input, start_dim?: integer, end_dim?: integer) -> Tensor
   > wn.zeros(2, 3, 4):flatten(2):size(2) --> 12
 
 narrow(input, dim, start: integer, length: integer) -> Tensor
-  A view of `length` consecutive places of a dimension.
+  A view of `length` consecutive slices along a dimension.
   > wn.arange(5):narrow(1, 2, 3) --> {2, 3, 4} int64[3]
 
 select(input, dim, index: integer) -> any
-  A view of one place of a dimension, without that dimension.
+  A view of one slice along a dimension, without that dimension.
   > wn.tensor{{1, 2}, {3, 4}}:select(2, 1) --> {1, 3} int64[2] strided view
 
 squeeze(input, dim...: Dims) -> Tensor
@@ -74,11 +74,11 @@ chunk(input, chunks: integer, dim?) -> Tensor[]
   > wn.arange(5):chunk(2)[2] --> {4, 5} int64[2]
 
 unbind(input, dim?) -> any[]
-  A list with the view of each place of a dimension, by default the first.
+  A list with the view of each slice along a dimension, by default the first.
   > wn.tensor{{1, 2}, {3, 4}}:unbind()[2] --> {3, 4} int64[2]
 
 index_view(input, dim, index) -> Tensor
-  The places of a dimension that an index lists, as a live view. Its copying twin is `index_select`.
+  The slices along a dimension that an index lists, as a live view. Its copying twin is `index_select`.
   > local x = wn.arange(3); x:index_view(1, {1, 3}):mul_(10)
   > x --> {10, 2, 30} int64[3]
 

@@ -36,19 +36,19 @@ scatter_add[_](input, dim, index, src: Source) -> Tensor
 
 scatter_reduce[_](input, dim, index, src: Source, reduce: string, {include_self: boolean}) -> Tensor
   As `scatter`, combining by "sum", "prod", "mean", "amin" or "amax". With `include_self = false` the old
-  value of a selected place does not count.
+  value of a selected position does not count.
   > wn.arange(3):scatter_reduce(1, {1, 1}, {9, 5}, "amax") --> {9, 2, 3} int64[3]
 
 index_copy[_](input, dim, index, source: Source) -> Tensor
-  The inverse of `index_select`: the source's slices go to the listed places of a dimension.
+  The inverse of `index_select`: the source's slices go to the listed positions of a dimension.
   > wn.arange(3):index_copy(1, {3, 1}, {8, 9}) --> {9, 2, 8} int64[3]
 
 index_fill[_](input, dim, index, value: Source) -> Tensor
-  x with a value in the listed places of a dimension.
+  x with a value in the listed positions of a dimension.
   > wn.arange(3):index_fill(1, {1, 3}, 0) --> {0, 2, 0} int64[3]
 
 index_add[_](input, dim, index, source: Source, {alpha: Operand}) -> Tensor
-  Adds the source's slices, times `alpha`, to the listed places of a dimension. Repeated ones accumulate.
+  Adds the source's slices, times `alpha`, to the listed positions of a dimension. Repeated ones accumulate.
   > wn.arange(3):index_add(1, {2, 2}, {10, 20}) --> {1, 32, 3} int64[3]
 
 index_reduce[_](input, dim, index, source: Source, reduce: string, {include_self: boolean}) -> Tensor

@@ -20,10 +20,11 @@ enum {
     VALUES_PER_TASK = 4096
 };
 
-/* The points [first, end). Its spread is the square root of a bound on its squared error; -1 for one point.
+/* The points [first, end). `error_bound` is the square root of a bound on its squared error; -1 for one
+ * point.
  */
 typedef struct bin {
-    double spread;
+    double error_bound;
     int64_t first, end;
 } bin;
 
@@ -105,24 +106,25 @@ static bin bin_of(const workspace *w, int64_t first, int64_t end) {
 }
 
 static void replace_widest(bin *heap, int64_t count, bin item) {
-    int64_t place = 0;
-    for (int64_t child = 1; child < count; place = child, child = 2 * child + 1) {
-        child += child + 1 < count && heap[child + 1].spread > heap[child].spread;
-        if (heap[child].spread <= item.spread) break;
-        heap[place] = heap[child];
+    int64_t position = 0;
+    for (int64_t child = 1; child < count; position = child, child = 2 * child + 1) {
+        child += child + 1 < count && heap[child + 1].error_bound > heap[child].error_bound;
+        if (heap[child].error_bound <= item.error_bound) break;
+        heap[position] = heap[child];
     }
-    heap[place] = item;
+    heap[position] = item;
 }
 
-static void add_bin(bin *heap, int64_t place, bin item) {
-    for (; place > 0 && heap[(place - 1) / 2].spread < item.spread; place = (place - 1) / 2) {
-        heap[place] = heap[(place - 1) / 2];
+static void add_bin(bin *heap, int64_t position, bin item) {
+    for (; position > 0 && heap[(position - 1) / 2].error_bound < item.error_bound;
+         position = (position - 1) / 2) {
+        heap[position] = heap[(position - 1) / 2];
     }
-    heap[place] = item;
+    heap[position] = item;
 }
 
-/* Halves the bin of the widest spread until there are enough, so tails and gaps get bins of their own. The
- * bins are put in order by marking their first points with a negative weight. */
+/* Halves the bin of the largest error bound until there are enough, so tails and gaps get bins of their own.
+ * The bins are put in order by marking their first points with a negative weight. */
 static void make_bins(const workspace *w, int64_t count, int64_t bins) {
     w->heap[0] = bin_of(w, 0, count);
     for (int64_t made = 1; made < bins; made++) {

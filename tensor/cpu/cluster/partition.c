@@ -18,12 +18,12 @@ static const double WIDEST_GAP = 1.5;
 /* The share by which the error may exceed the least, which spares the last few passes. */
 static const double TOLERANCE = 1e-3;
 
-/* Sums over a stretch's points before some place, and the least cost of those points. */
+/* Sums over a stretch's points before some position, and the least cost of those points. */
 typedef struct prefix {
     double weight, sum, squares, best;
 } prefix;
 
-/* The best place for the last run to start, for all ends from `from` on. */
+/* The best position for the last run to start, for all ends from `from` on. */
 typedef struct candidate {
     int32_t start, from;
 } candidate;
@@ -90,17 +90,17 @@ static int32_t enqueue(const problem *p, int32_t head, int32_t tail, int32_t sta
 static int32_t sum_stretch(const problem *p, int32_t first, double length) {
     const wn_point *points = p->points + first;
     prefix total = {0};
-    double place = 0;
+    double position = 0;
     p->prefixes[0] = total;
     for (int32_t i = 0;;) {
         total.weight += points[i].weight;
-        total.sum += points[i].weight * place;
-        total.squares += points[i].weight * place * place;
+        total.sum += points[i].weight * position;
+        total.squares += points[i].weight * position * position;
         p->prefixes[++i] = total;
         if (first + i == p->count) return i;
         double gap = fmin(points[i].value - points[i - 1].value, DBL_MAX) / length;
         if (gap > WIDEST_GAP) return i;
-        place += gap;
+        position += gap;
     }
 }
 
@@ -171,12 +171,13 @@ static void splice(const outcome *few, const outcome *many, int32_t k, int32_t *
 
 void wn_partition(const wn_context *cx, const wn_point *points, int32_t count, int32_t k, int32_t *cuts,
                   void *scratch) {
-    int64_t places = (int64_t)count + 1;
+    int64_t positions = (int64_t)count + 1;
     problem p = {cx, points, count, scratch, NULL, NULL};
-    p.queue = (candidate *)(p.prefixes + places);
-    p.starts = (int32_t *)(p.queue + places);
-    outcome few = {INFINITY, 0, 1, p.starts + places}, many = {-INFINITY, 0, count, p.starts + 2 * places};
-    outcome latest = {.cuts = p.starts + 3 * places};
+    p.queue = (candidate *)(p.prefixes + positions);
+    p.starts = (int32_t *)(p.queue + positions);
+    outcome few = {INFINITY, 0, 1, p.starts + positions},
+            many = {-INFINITY, 0, count, p.starts + 2 * positions};
+    outcome latest = {.cuts = p.starts + 3 * positions};
     few.cuts[0] = 0;
     few.cuts[1] = count;
     for (int32_t i = 0; i <= count; i++) many.cuts[i] = i;

@@ -1,14 +1,14 @@
-/* Elementwise operations on the CPU. Every operand is a stream in the output's memory order, and a task takes
- * a stretch of them a tile at a time, in place wherever elements lie side by side. */
+/* Elementwise operations on the CPU. Every operand is an iterator in the output's memory order, and a task
+ * takes a stretch of them a tile at a time, in place wherever elements lie side by side. */
 #include "cpu/elementwise/kernels/apply.h"
 #include "cpu/backend.h"
-#include "cpu/pool.h"
 #include "cpu/iterator/lines.h"
+#include "cpu/pool.h"
 
 enum { TASK_ELEMENTS = 32 * WN_TILE };
 
 typedef struct source {
-    wn_stream stream;
+    wn_iterator iterator;
     /* It repeats after this many elements, at most a tile, as a constant or a broadcast row does; or 0. */
     int64_t period;
 } source;
@@ -18,7 +18,7 @@ typedef struct apply_job {
     int op, count;
     wn_dtype compute, result;
     bool bypasses;
-    wn_stream out;
+    wn_iterator out;
     source inputs[WN_MAX_INPUTS];
 } apply_job;
 
@@ -30,7 +30,7 @@ static void *dense_data(const wn_array *array, wn_dtype dtype) {
     return array->data + array->layout.offset * wn_width(dtype);
 }
 
-/* The short way for one tile of dense operands and constants, where opening streams would cost the most. */
+/* The short way for one tile of dense operands and constants, where opening iterators would cost the most. */
 static bool run_directly(const apply_job *job, const wn_array *out, const wn_array *inputs, int64_t length) {
     wn_tile tiles[WN_MAX_INPUTS];
     const void *from[WN_MAX_INPUTS] = {0};
@@ -53,36 +53,36 @@ static bool run_directly(const apply_job *job, const wn_array *out, const wn_arr
     return true;
 }
 
-static void open_in_order(wn_stream *stream, const wn_array *array, const int *order) {
+static void open_in_order(wn_iterator *iterator, const wn_array *array, const int *order) {
     wn_array permuted;
     if (order) {
         wn_array_copy(&permuted, array);
         wn_layout_permute(&permuted.layout, order);
     }
-    wn_stream_open(stream, order ? &permuted : array);
+    wn_iterator_open(iterator, order ? &permuted : array);
 }
 
-static int64_t period_of(const wn_stream *stream) {
-    const wn_layout *layout = &stream->array.layout;
+static int64_t period_of(const wn_iterator *iterator) {
+    const wn_layout *layout = &iterator->array.layout;
     if (layout->strides[0] != 0 || wn_layout_is_mapped(layout, 0)) return 0;
-    int64_t period = stream->length / layout->shape[0];
+    int64_t period = iterator->length / layout->shape[0];
     return period <= WN_TILE ? period : 0;
 }
 
 static int64_t next_step(const apply_job *job, int64_t first, int64_t end) {
-    int64_t step = wn_stream_step(&job->out, first, end);
+    int64_t step = wn_iterator_step(&job->out, first, end);
     for (int i = 0; i < job->count; i++) {
-        if (!job->inputs[i].period) step = wn_stream_step(&job->inputs[i].stream, first, first + step);
+        if (!job->inputs[i].period) step = wn_iterator_step(&job->inputs[i].iterator, first, first + step);
     }
     return step;
 }
 
 static void write_tile(const apply_job *job, int64_t first, int64_t count, const void *const *from) {
     wn_tile tile;
-    void *window = wn_stream_window(&job->out, first, count, job->result);
+    void *window = wn_iterator_window(&job->out, first, count, job->result);
     job->kernels->run(job->op, job->compute, window && !job->bypasses ? window : &tile, from, count);
     if (!window) {
-        wn_stream_write(&job->out, first, count, job->result, &tile);
+        wn_iterator_write(&job->out, first, count, job->result, &tile);
     } else if (job->bypasses) {
         wn_rows()->bypass(window, (const char *)&tile, count * wn_width(job->result));
     }
@@ -97,8 +97,8 @@ static void apply_stretch(void *argument, int64_t task, int worker) {
     for (int i = 0; i < job->count; i++) {
         const source *input = &job->inputs[i];
         if (!input->period) continue;
-        wn_stream_fetch(&input->stream, start, wn_min(end - start, WN_TILE + input->period - 1), job->compute,
-                        tiles[i]);
+        wn_iterator_fetch(&input->iterator, start, wn_min(end - start, WN_TILE + input->period - 1),
+                          job->compute, tiles[i]);
     }
     for (int64_t first = start, count; first < end; first += count) {
         count = next_step(job, first, end);
@@ -107,7 +107,7 @@ static void apply_stretch(void *argument, int64_t task, int worker) {
             const source *input = &job->inputs[i];
             from[i] = input->period
                           ? (char *)tiles[i] + (first - start) % input->period * wn_width(job->compute)
-                          : wn_stream_read(&input->stream, first, count, job->compute, tiles[i]);
+                          : wn_iterator_read(&input->iterator, first, count, job->compute, tiles[i]);
         }
         write_tile(job, first, count, from);
     }
@@ -119,9 +119,10 @@ static void apply_stretch(void *argument, int64_t task, int worker) {
 static bool untranspose(wn_context *cx, apply_job *job, const wn_array *out, const wn_array *inputs) {
     for (int i = 0; i < job->count; i++) {
         source *input = &job->inputs[i];
-        if (inputs[i].dtype != out->dtype || input->period || wn_stream_band(&input->stream) == 0) continue;
+        if (inputs[i].dtype != out->dtype || input->period || wn_iterator_band(&input->iterator) == 0)
+            continue;
         job->bypasses = false;
-        wn_stream_open(&input->stream, out);
+        wn_iterator_open(&input->iterator, out);
         return wn_cpu_copy(cx, out, &inputs[i]);
     }
     return true;
@@ -143,8 +144,8 @@ bool wn_cpu_apply(wn_context *cx, int op, wn_dtype compute, const wn_array *out,
     open_in_order(&job.out, out, is_dense ? NULL : order);
     bool is_apart = is_dense;
     for (int i = 0; i < job.count; i++) {
-        open_in_order(&job.inputs[i].stream, &inputs[i], is_dense ? NULL : order);
-        job.inputs[i].period = period_of(&job.inputs[i].stream);
+        open_in_order(&job.inputs[i].iterator, &inputs[i], is_dense ? NULL : order);
+        job.inputs[i].period = period_of(&job.inputs[i].iterator);
         is_apart &= inputs[i].data != out->data;
     }
     job.bypasses = is_apart && length * wn_width(out->dtype) >= WN_BYPASS_BYTES;

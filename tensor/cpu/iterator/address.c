@@ -1,5 +1,5 @@
 /* Addresses a tile at a time. Long lines are ramps plus decoded maps, short lines repeat patterns, and listed
- * places take their coordinates by division. None searches or branches for each element. */
+ * positions take their coordinates by division. None searches or branches for each element. */
 #include "cpu/iterator/kernels/maps.h"
 #include "cpu/iterator/lines.h"
 
@@ -8,26 +8,26 @@
 enum {
     /* From this length on, finding a line costs little beside its elements. */
     LONG_LINE = 128,
-    /* Finding a line costs about as much as dividing so many places. */
-    PLACES_PER_LINE = 16
+    /* Finding a line costs about as much as dividing so many positions. */
+    POSITIONS_PER_LINE = 16
 };
 
 void wn_line_at(wn_line *line, const wn_layout *layout, int ndim, int64_t first) {
     int last = ndim - 1;
-    int64_t place[WN_MAX_DIMS];
+    int64_t position[WN_MAX_DIMS];
     for (int d = last; d > 0; d--) {
         int64_t size = layout->shape[d], above = first < size ? 0 : first / size;
-        place[d] = first - above * size;
+        position[d] = first - above * size;
         first = above;
     }
-    place[0] = first;
+    position[0] = first;
     int64_t address = layout->offset;
-    for (int d = 0; d < ndim; d++) address += place[d] * layout->strides[d];
+    for (int d = 0; d < ndim; d++) address += position[d] * layout->strides[d];
     line->varying = 0;
     for (int t = 0; t < layout->term_count; t++) {
         const wn_term *term = &layout->terms[t];
         int64_t entry = term->offset;
-        for (int d = 0; d < ndim; d++) entry += place[d] * term->strides[d];
+        for (int d = 0; d < ndim; d++) entry += position[d] * term->strides[d];
         if (term->strides[last] == 0) {
             address += term->scale * wn_maps()->entry(&term->map, entry);
             continue;
@@ -38,12 +38,12 @@ void wn_line_at(wn_line *line, const wn_layout *layout, int ndim, int64_t first)
     }
     line->address = address;
     line->stride = layout->strides[last];
-    line->count = layout->shape[last] - place[last];
+    line->count = layout->shape[last] - position[last];
 }
 
 static void by_lines(int64_t *addresses, const wn_layout *layout, int ndim, int64_t first, int64_t count) {
     const wn_map_kernels *maps = wn_maps();
-    int64_t places[WN_TILE];
+    int64_t positions[WN_TILE];
     for (int64_t done = 0, n; done < count; done += n) {
         wn_line line;
         wn_line_at(&line, layout, ndim, first + done);
@@ -51,21 +51,21 @@ static void by_lines(int64_t *addresses, const wn_layout *layout, int ndim, int6
         maps->ramp(addresses + done, line.address, line.stride, n);
         for (int t = 0; t < line.varying; t++) {
             const wn_term *term = line.terms[t].term;
-            maps->decode(places, &term->map, line.terms[t].entry, line.terms[t].step, n);
-            maps->add_scaled(addresses + done, places, term->scale, n);
+            maps->decode(positions, &term->map, line.terms[t].entry, line.terms[t].step, n);
+            maps->add_scaled(addresses + done, positions, term->scale, n);
         }
     }
 }
 
-static void by_division(int64_t *addresses, const wn_layout *layout, int ndim, int64_t *places,
+static void by_division(int64_t *addresses, const wn_layout *layout, int ndim, int64_t *positions,
                         int64_t count) {
     const wn_map_kernels *maps = wn_maps();
     int64_t remainders[WN_TILE], entries[WN_MAX_TERMS][WN_TILE];
     maps->ramp(addresses, layout->offset, 0, count);
     for (int t = 0; t < layout->term_count; t++) maps->ramp(entries[t], layout->terms[t].offset, 0, count);
     for (int d = ndim - 1; d >= 0; d--) {
-        if (d > 0) maps->divide(places, remainders, layout->shape[d], 0, count);
-        const int64_t *coordinates = d > 0 ? remainders : places;
+        if (d > 0) maps->divide(positions, remainders, layout->shape[d], 0, count);
+        const int64_t *coordinates = d > 0 ? remainders : positions;
         maps->add_scaled(addresses, coordinates, layout->strides[d], count);
         for (int t = 0; t < layout->term_count; t++)
             maps->add_scaled(entries[t], coordinates, layout->terms[t].strides[d], count);
@@ -111,19 +111,20 @@ static void strided_part(wn_layout *part, const wn_layout *layout, int ndim, int
 /* Short lines that differ, as a gather's do. Each part of the sum alone has lines that are alike. */
 static void by_parts(int64_t *addresses, const wn_layout *layout, int ndim, int64_t first, int64_t count) {
     const wn_map_kernels *maps = wn_maps();
-    int64_t places[WN_TILE];
+    int64_t positions[WN_TILE];
     wn_layout part;
     strided_part(&part, layout, ndim, layout->offset, layout->strides);
     wn_addresses(addresses, &part, part.ndim, first, count);
     for (const wn_term *term = layout->terms; term < layout->terms + layout->term_count; term++) {
         strided_part(&part, layout, ndim, term->offset, term->strides);
         if (part.ndim == 1) {
-            maps->decode(places, &term->map, part.offset + first * part.strides[0], part.strides[0], count);
+            maps->decode(positions, &term->map, part.offset + first * part.strides[0], part.strides[0],
+                         count);
         } else {
-            wn_addresses(places, &part, part.ndim, first, count);
-            maps->look_up(places, &term->map, count);
+            wn_addresses(positions, &part, part.ndim, first, count);
+            maps->look_up(positions, &term->map, count);
         }
-        maps->add_scaled(addresses, places, term->scale, count);
+        maps->add_scaled(addresses, positions, term->scale, count);
     }
 }
 
@@ -138,40 +139,41 @@ void wn_addresses(int64_t *addresses, const wn_layout *layout, int ndim, int64_t
     }
 }
 
-/* For a layout without terms. Finds a line anew only when the places leave it. */
-static void by_following(int64_t *addresses, const wn_layout *layout, int ndim, const int64_t *places,
+/* For a layout without terms. Finds a line anew only when the positions leave it. */
+static void by_following(int64_t *addresses, const wn_layout *layout, int ndim, const int64_t *positions,
                          int64_t count) {
     for (int64_t i = 0; i < count;) {
         wn_line line;
-        int64_t start = places[i];
+        int64_t start = positions[i];
         wn_line_at(&line, layout, ndim, start);
         int64_t address = line.address, stride = line.stride;
         uint64_t size = (uint64_t)line.count;
-        for (; i < count && (uint64_t)(places[i] - start) < size; i++)
-            addresses[i] = address + (places[i] - start) * stride;
+        for (; i < count && (uint64_t)(positions[i] - start) < size; i++)
+            addresses[i] = address + (positions[i] - start) * stride;
     }
 }
 
 /* One line along which nothing changes but one term, as in x[idx]. */
-static void by_one_term(int64_t *addresses, const wn_layout *layout, int64_t *places, int64_t count) {
+static void by_one_term(int64_t *addresses, const wn_layout *layout, int64_t *positions, int64_t count) {
     const wn_map_kernels *maps = wn_maps();
     const wn_term *term = layout->terms;
-    maps->scale(places, places, term->strides[0], term->offset, count);
-    maps->look_up(places, &term->map, count);
-    maps->scale(addresses, places, term->scale, layout->offset, count);
+    maps->scale(positions, positions, term->strides[0], term->offset, count);
+    maps->look_up(positions, &term->map, count);
+    maps->scale(addresses, positions, term->scale, layout->offset, count);
 }
 
-void wn_addresses_of(int64_t *addresses, const wn_layout *layout, int ndim, int64_t *places, int64_t count) {
-    int64_t lines = llabs(places[count - 1] - places[0]) / layout->shape[ndim - 1];
-    if (layout->term_count == 0 && lines * PLACES_PER_LINE < count) {
-        by_following(addresses, layout, ndim, places, count);
+void wn_addresses_of(int64_t *addresses, const wn_layout *layout, int ndim, int64_t *positions,
+                     int64_t count) {
+    int64_t lines = llabs(positions[count - 1] - positions[0]) / layout->shape[ndim - 1];
+    if (layout->term_count == 0 && lines * POSITIONS_PER_LINE < count) {
+        by_following(addresses, layout, ndim, positions, count);
     } else if (ndim == 1 && layout->term_count == 1 && layout->strides[0] == 0) {
-        by_one_term(addresses, layout, places, count);
+        by_one_term(addresses, layout, positions, count);
     } else {
-        by_division(addresses, layout, ndim, places, count);
+        by_division(addresses, layout, ndim, positions, count);
     }
 }
 
-void wn_stream_addresses(const wn_stream *stream, int64_t first, int64_t count, int64_t *addresses) {
-    wn_addresses(addresses, &stream->array.layout, stream->array.layout.ndim, first, count);
+void wn_iterator_addresses(const wn_iterator *iterator, int64_t first, int64_t count, int64_t *addresses) {
+    wn_addresses(addresses, &iterator->array.layout, iterator->array.layout.ndim, first, count);
 }

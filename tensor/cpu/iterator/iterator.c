@@ -1,4 +1,4 @@
-/* Streams as operations see them: windows, constants and casts, around the moves of stream_move.c. */
+/* Iterators as operations see them: windows, constants and casts, around the moves of move.c. */
 #include "cpu/iterator/kernels/cast.h"
 #include "cpu/iterator/kernels/maps.h"
 #include "cpu/iterator/lines.h"
@@ -14,15 +14,15 @@ void wn_cast(void *to, wn_dtype to_dtype, const void *from, wn_dtype from_dtype,
     }
 }
 
-void wn_stream_open(wn_stream *stream, const wn_array *array) {
-    wn_layout *layout = &stream->array.layout;
-    wn_array_copy(&stream->array, array);
+void wn_iterator_open(wn_iterator *iterator, const wn_array *array) {
+    wn_layout *layout = &iterator->array.layout;
+    wn_array_copy(&iterator->array, array);
     if (layout->ndim != 1) wn_layout_coalesce(layout);
     int last = layout->ndim - 1;
-    stream->length = wn_layout_numel(layout);
-    bool has_runs = layout->strides[last] == 1 && stream->length > 0;
+    iterator->length = wn_layout_numel(layout);
+    bool has_runs = layout->strides[last] == 1 && iterator->length > 0;
     for (int t = 0; t < layout->term_count; t++) has_runs = has_runs && layout->terms[t].strides[last] == 0;
-    stream->run = has_runs ? layout->shape[last] : 1;
+    iterator->run = has_runs ? layout->shape[last] : 1;
     /* A single run is then found without its maps. */
     for (; has_runs && last == 0 && layout->term_count > 0; layout->term_count--) {
         const wn_term *term = &layout->terms[layout->term_count - 1];
@@ -30,21 +30,21 @@ void wn_stream_open(wn_stream *stream, const wn_array *array) {
     }
 }
 
-static int64_t left_in_run(const wn_stream *stream, int64_t first) {
-    return stream->run - (first < stream->run ? first : first % stream->run);
+static int64_t left_in_run(const wn_iterator *iterator, int64_t first) {
+    return iterator->run - (first < iterator->run ? first : first % iterator->run);
 }
 
-int64_t wn_stream_step(const wn_stream *stream, int64_t first, int64_t end) {
+int64_t wn_iterator_step(const wn_iterator *iterator, int64_t first, int64_t end) {
     int64_t count = wn_min(WN_TILE, end - first);
-    return stream->run >= LONG_RUN ? wn_min(count, left_in_run(stream, first)) : count;
+    return iterator->run >= LONG_RUN ? wn_min(count, left_in_run(iterator, first)) : count;
 }
 
-void *wn_stream_window(const wn_stream *stream, int64_t first, int64_t count, wn_dtype dtype) {
-    const wn_array *array = &stream->array;
-    if (dtype != array->dtype || !array->data || count > stream->run) return NULL;
-    if (stream->run == stream->length && array->layout.term_count == 0)
+void *wn_iterator_window(const wn_iterator *iterator, int64_t first, int64_t count, wn_dtype dtype) {
+    const wn_array *array = &iterator->array;
+    if (dtype != array->dtype || !array->data || count > iterator->run) return NULL;
+    if (iterator->run == iterator->length && array->layout.term_count == 0)
         return array->data + (array->layout.offset + first) * wn_width(dtype);
-    if (count > left_in_run(stream, first)) return NULL;
+    if (count > left_in_run(iterator, first)) return NULL;
     wn_line line;
     wn_line_at(&line, &array->layout, array->layout.ndim, first);
     /* Only a single element can lie on a line that varies. */
@@ -54,46 +54,46 @@ void *wn_stream_window(const wn_stream *stream, int64_t first, int64_t count, wn
     return array->data + line.address * wn_width(dtype);
 }
 
-const void *wn_stream_read(const wn_stream *stream, int64_t first, int64_t count, wn_dtype dtype,
-                           wn_tile *tile) {
-    const void *window = wn_stream_window(stream, first, count, dtype);
+const void *wn_iterator_read(const wn_iterator *iterator, int64_t first, int64_t count, wn_dtype dtype,
+                             wn_tile *tile) {
+    const void *window = wn_iterator_window(iterator, first, count, dtype);
     if (window) return window;
-    wn_stream_fetch(stream, first, count, dtype, tile);
+    wn_iterator_fetch(iterator, first, count, dtype, tile);
     return tile;
 }
 
-/* Casts tile by tile, in place wherever the stream has a window. */
-static void move_cast(const wn_stream *stream, int64_t first, int64_t count, wn_direction direction,
+/* Casts tile by tile, in place wherever the iterator has a window. */
+static void move_cast(const wn_iterator *iterator, int64_t first, int64_t count, wn_direction direction,
                       wn_dtype dtype, char *buffer) {
-    wn_dtype own = stream->array.dtype;
+    wn_dtype own = iterator->array.dtype;
     wn_tile tile;
     for (int64_t at = first, end = first + count, n; at < end; at += n, buffer += n * wn_width(dtype)) {
-        n = wn_stream_step(stream, at, end);
-        char *window = wn_stream_window(stream, at, n, own), *values = window ? window : (char *)tile.u8;
+        n = wn_iterator_step(iterator, at, end);
+        char *window = wn_iterator_window(iterator, at, n, own), *values = window ? window : (char *)tile.u8;
         if (direction == WN_WRITE) wn_cast(values, own, buffer, dtype, n);
-        if (!window) wn_stream_move(stream, at, n, direction, values);
+        if (!window) wn_iterator_move(iterator, at, n, direction, values);
         if (direction == WN_READ) wn_cast(buffer, dtype, values, own, n);
     }
 }
 
-void wn_stream_fetch(const wn_stream *stream, int64_t first, int64_t count, wn_dtype dtype, void *to) {
-    const wn_array *array = &stream->array;
+void wn_iterator_fetch(const wn_iterator *iterator, int64_t first, int64_t count, wn_dtype dtype, void *to) {
+    const wn_array *array = &iterator->array;
     if (!array->data) {
         wn_cell value;
         wn_cast(&value, dtype, &array->constant, array->dtype, 1);
         wn_rows()->fill(to, count * wn_width(dtype), &value, wn_width(dtype));
     } else if (dtype == array->dtype) {
-        wn_stream_move(stream, first, count, WN_READ, to);
+        wn_iterator_move(iterator, first, count, WN_READ, to);
     } else {
-        move_cast(stream, first, count, WN_READ, dtype, to);
+        move_cast(iterator, first, count, WN_READ, dtype, to);
     }
 }
 
-void wn_stream_write(const wn_stream *stream, int64_t first, int64_t count, wn_dtype dtype,
-                     const void *from) {
-    if (dtype == stream->array.dtype) {
-        wn_stream_move(stream, first, count, WN_WRITE, (char *)from);
+void wn_iterator_write(const wn_iterator *iterator, int64_t first, int64_t count, wn_dtype dtype,
+                       const void *from) {
+    if (dtype == iterator->array.dtype) {
+        wn_iterator_move(iterator, first, count, WN_WRITE, (char *)from);
     } else {
-        move_cast(stream, first, count, WN_WRITE, dtype, (char *)from);
+        move_cast(iterator, first, count, WN_WRITE, dtype, (char *)from);
     }
 }

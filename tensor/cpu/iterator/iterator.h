@@ -1,4 +1,4 @@
-/* A stream is an array seen as one row-major sequence of elements, read and written a tile at a time.
+/* An iterator is an array seen as one row-major sequence of elements, read and written a tile at a time.
  * It is how every CPU operation takes every view. It keeps no cursor, so threads share one. */
 #ifndef WN_CPU_ITERATOR_ITERATOR_H
 #define WN_CPU_ITERATOR_ITERATOR_H
@@ -17,35 +17,36 @@ typedef union wn_tile {
     double f64[WN_TILE];
 } wn_tile;
 
-typedef struct wn_stream {
+typedef struct wn_iterator {
     wn_array array; /* coalesced */
     int64_t length;
     /* Elements lie side by side in memory in runs of this many, the first starting at 0; 1 if they do not. */
     int64_t run;
-} wn_stream;
+} wn_iterator;
 
-void wn_stream_open(wn_stream *stream, const wn_array *array);
+void wn_iterator_open(wn_iterator *iterator, const wn_array *array);
 
 /* How many elements to take from `first`, at least 1 and at most WN_TILE or `end - first`: it stops at the
  * end of a long run, so that tiles can be used in place. */
-int64_t wn_stream_step(const wn_stream *stream, int64_t first, int64_t end);
+int64_t wn_iterator_step(const wn_iterator *iterator, int64_t first, int64_t end);
 
 /* Elements [first, first + count) where they lie, if they lie side by side and are of `dtype`; else NULL. */
-void *wn_stream_window(const wn_stream *stream, int64_t first, int64_t count, wn_dtype dtype);
+void *wn_iterator_window(const wn_iterator *iterator, int64_t first, int64_t count, wn_dtype dtype);
 
 /* Up to WN_TILE elements as `dtype`: their window if they have one, or else `tile`, filled.
  * Bools read as bool are the stored bytes, of which any but 0 is true. */
-const void *wn_stream_read(const wn_stream *stream, int64_t first, int64_t count, wn_dtype dtype,
-                           wn_tile *tile);
+const void *wn_iterator_read(const wn_iterator *iterator, int64_t first, int64_t count, wn_dtype dtype,
+                             wn_tile *tile);
 
 /* Any number of elements as `dtype`, always copied to `to`, with nothing stored past their end. */
-void wn_stream_fetch(const wn_stream *stream, int64_t first, int64_t count, wn_dtype dtype, void *to);
+void wn_iterator_fetch(const wn_iterator *iterator, int64_t first, int64_t count, wn_dtype dtype, void *to);
 
 /* Stores any number of values of `dtype`, in order. */
-void wn_stream_write(const wn_stream *stream, int64_t first, int64_t count, wn_dtype dtype, const void *from);
+void wn_iterator_write(const wn_iterator *iterator, int64_t first, int64_t count, wn_dtype dtype,
+                       const void *from);
 
 /* The addresses, in elements from array.data, of up to WN_TILE elements. */
-void wn_stream_addresses(const wn_stream *stream, int64_t first, int64_t count, int64_t *addresses);
+void wn_iterator_addresses(const wn_iterator *iterator, int64_t first, int64_t count, int64_t *addresses);
 
 /* Casts elements that lie side by side. */
 void wn_cast(void *to, wn_dtype to_dtype, const void *from, wn_dtype from_dtype, int64_t count);

@@ -1,11 +1,12 @@
-/* The inside of streams, shared with the entries that move data. A line is a stretch of a layout along the
- * last of its first `ndim` dimensions; places count row-major over those dimensions, the others staying at 0.
+/* The inside of iterators, shared with the entries that move data. A line is a stretch of a layout along the
+ * last of its first `ndim` dimensions; positions count row-major over those dimensions, the others staying at
+ * 0.
  */
 #ifndef WN_CPU_ITERATOR_LINES_H
 #define WN_CPU_ITERATOR_LINES_H
 
-#include "cpu/iterator/kernels/rows.h"
 #include "cpu/iterator/iterator.h"
+#include "cpu/iterator/kernels/rows.h"
 
 enum {
     /* Memory within this reach stays in a core's own cache, so prefetching from it only costs. */
@@ -29,10 +30,11 @@ typedef struct wn_line {
 
 void wn_line_at(wn_line *line, const wn_layout *layout, int ndim, int64_t first);
 
-/* Each gives up to WN_TILE addresses: of places first, first + 1, ..., or of the places listed, which it
- * destroys. */
+/* Each gives up to WN_TILE addresses: of positions first, first + 1, ..., or of the positions listed, which
+ * it destroys. */
 void wn_addresses(int64_t *addresses, const wn_layout *layout, int ndim, int64_t first, int64_t count);
-void wn_addresses_of(int64_t *addresses, const wn_layout *layout, int ndim, int64_t *places, int64_t count);
+void wn_addresses_of(int64_t *addresses, const wn_layout *layout, int ndim, int64_t *positions,
+                     int64_t count);
 
 /* Whether every line has the same addresses, apart from its start. */
 bool wn_lines_are_alike(const wn_layout *layout, int ndim);
@@ -44,15 +46,15 @@ typedef enum wn_direction {
     WN_FILL /* writes the buffer's one element everywhere */
 } wn_direction;
 
-/* Moves any number of elements between a stream with data and a buffer of the same dtype. */
-void wn_stream_move(const wn_stream *stream, int64_t first, int64_t count, wn_direction direction,
-                    char *buffer);
+/* Moves any number of elements between an iterator with data and a buffer of the same dtype. */
+void wn_iterator_move(const wn_iterator *iterator, int64_t first, int64_t count, wn_direction direction,
+                      char *buffer);
 void wn_move_scattered(const wn_scattered *rows, int width, wn_direction direction, char *buffer);
 
 /* Whether the addresses reach beyond WN_NEAR_BYTES. */
-bool wn_stream_is_far(const wn_stream *stream);
+bool wn_iterator_is_far(const wn_iterator *iterator);
 
 /* If moves of many elements transpose, how many make one band of whole cache lines; else 0. */
-int64_t wn_stream_band(const wn_stream *stream);
+int64_t wn_iterator_band(const wn_iterator *iterator);
 
 #endif

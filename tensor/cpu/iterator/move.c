@@ -1,10 +1,10 @@
-/* Moving elements between a stream and a buffer. The unit is a row: a whole run of the stream, which may be a
- * single element. Each line of rows goes to the kernel that suits its shape, in either direction. */
-#include "cpu/select/kernels/bits.h"
+/* Moving elements between an iterator and a buffer. The unit is a row: a whole run of the iterator, which may
+ * be a single element. Each line of rows goes to the kernel that suits its shape, in either direction. */
 #include "cpu/iterator/kernels/grid.h"
 #include "cpu/iterator/kernels/maps.h"
 #include "cpu/iterator/kernels/widths.h"
 #include "cpu/iterator/lines.h"
+#include "cpu/select/kernels/bits.h"
 
 #include <stdlib.h>
 
@@ -12,7 +12,8 @@ enum {
     /* Shorter lines are batched through their addresses. */
     SHORT_LINE = 24,
     GRID_LINE = 64,
-    /* With fewer than one bit in so many set, listing the places and prefetching beats using the predicate.
+    /* With fewer than one bit in so many set, listing the positions and prefetching beats using the
+     * predicate.
      */
     SPARSE = 24,
     /* Within this reach, loads that wait side by side do as well as prefetching. */
@@ -20,7 +21,7 @@ enum {
 };
 
 typedef struct mover {
-    const wn_stream *stream;
+    const wn_iterator *iterator;
     const wn_layout *layout;
     wn_direction direction;
     int width, ndim; /* ndim leaves out the dimension of the runs */
@@ -36,17 +37,17 @@ static char *advance(wn_direction direction, char *buffer, int64_t bytes) {
 }
 
 static char *element(const mover *m, int64_t address) {
-    return m->stream->array.data + address * m->width;
+    return m->iterator->array.data + address * m->width;
 }
 
-bool wn_stream_is_far(const wn_stream *stream) {
-    const wn_layout *layout = &stream->array.layout;
+bool wn_iterator_is_far(const wn_iterator *iterator) {
+    const wn_layout *layout = &iterator->array.layout;
     uint64_t reach = 0;
     for (int d = 0; d < layout->ndim; d++)
         reach += (uint64_t)llabs(layout->strides[d]) * (uint64_t)(layout->shape[d] - 1);
     for (int t = 0; t < layout->term_count; t++)
         reach += (uint64_t)llabs(layout->terms[t].scale) * (uint64_t)layout->terms[t].map.limit;
-    return reach * (uint64_t)wn_width(stream->array.dtype) > WN_NEAR_BYTES;
+    return reach * (uint64_t)wn_width(iterator->array.dtype) > WN_NEAR_BYTES;
 }
 
 void wn_move_scattered(const wn_scattered *rows, int width, wn_direction direction, char *buffer) {
@@ -70,7 +71,7 @@ static void move_run(const mover *m, char *run, int64_t bytes, char *buffer) {
 
 static void move_by_addresses(const mover *m, int64_t first, int64_t count, char *buffer) {
     int64_t addresses[WN_TILE];
-    wn_scattered rows = {element(m, 0), addresses, m->width, 0, m->bytes, wn_stream_is_far(m->stream)};
+    wn_scattered rows = {element(m, 0), addresses, m->width, 0, m->bytes, wn_iterator_is_far(m->iterator)};
     for (int64_t done = 0; done < count; done += WN_TILE) {
         rows.count = wn_min(WN_TILE, count - done);
         wn_addresses(addresses, m->layout, m->ndim, first + done, rows.count);
@@ -115,8 +116,8 @@ static bool move_by_predicate(const mover *m, const wn_line *line, int64_t count
 static void move_by_term(const mover *m, const wn_line *line, int64_t count, char *buffer) {
     const wn_term *term = line->terms[0].term;
     const wn_map *map = &term->map;
-    int64_t entry = line->terms[0].entry, entry_step = line->terms[0].step, places[WN_TILE];
-    wn_scattered rows = {element(m, line->address), places, term->scale * m->width, 0, m->bytes, false};
+    int64_t entry = line->terms[0].entry, entry_step = line->terms[0].step, positions[WN_TILE];
+    wn_scattered rows = {element(m, line->address), positions, term->scale * m->width, 0, m->bytes, false};
     /* A dense bitmap over short steps reaches each cache line in turn, which the hardware follows unaided. */
     bool is_sequential =
         map->encoding == WN_BITMAP && llabs(rows.step) <= 16 && map->length * 4 >= map->limit;
@@ -135,7 +136,7 @@ static void move_by_term(const mover *m, const wn_line *line, int64_t count, cha
     }
     for (; done < count; done += WN_TILE) {
         rows.count = wn_min(WN_TILE, count - done);
-        wn_maps()->decode(places, map, entry + done * entry_step, entry_step, rows.count);
+        wn_maps()->decode(positions, map, entry + done * entry_step, entry_step, rows.count);
         wn_move_scattered(&rows, m->width, m->direction, advance(m->direction, buffer, done * m->bytes));
     }
 }
@@ -167,8 +168,8 @@ static void move_by_lines(const mover *m, int64_t first, int64_t count, char *bu
 static void move_grid(const mover *m, int64_t top, int64_t lines, char *buffer) {
     int64_t size = m->layout->shape[m->ndim - 1], starts[WN_TILE], offsets[WN_TILE], origin = 0;
     wn_grid grid = {element(m, 0), starts, offsets, m->width, 0, 0, (int)m->bytes};
-    uint64_t lane;
-    if (m->direction == WN_FILL) wn_rows()->fill((char *)&lane, sizeof lane, buffer, m->width);
+    uint64_t cell;
+    if (m->direction == WN_FILL) wn_rows()->fill((char *)&cell, sizeof cell, buffer, m->width);
     for (int64_t left = 0; left < size; left += WN_TILE) {
         grid.columns = wn_min(WN_TILE, size - left);
         wn_addresses(offsets, m->layout, m->ndim, top * size + left, grid.columns);
@@ -178,7 +179,7 @@ static void move_grid(const mover *m, int64_t top, int64_t lines, char *buffer) 
             grid.rows = wn_min(WN_TILE, lines - done);
             wn_addresses(starts, m->layout, m->ndim - 1, top + done, grid.rows);
             if (m->direction == WN_FILL) {
-                wn_grids()->fill(&grid, &lane);
+                wn_grids()->fill(&grid, &cell);
             } else {
                 wn_grids()->gather(buffer + (done * size + left) * m->bytes, size * m->bytes, &grid);
             }
@@ -209,7 +210,7 @@ static void move_rows(const mover *m, int64_t first, int64_t count, char *buffer
 }
 
 /* The dimension that lies side by side in memory, if it is not the last and there are no terms; else -1.
- * `slab` is the number of elements in one of its places. */
+ * `slab` is the number of elements in one of its positions. */
 static int transposed_dim(const wn_layout *layout, int64_t *slab) {
     if (layout->term_count > 0 || llabs(layout->strides[layout->ndim - 1]) <= 1) return -1;
     *slab = 1;
@@ -220,10 +221,11 @@ static int transposed_dim(const wn_layout *layout, int64_t *slab) {
     return -1;
 }
 
-int64_t wn_stream_band(const wn_stream *stream) {
+int64_t wn_iterator_band(const wn_iterator *iterator) {
     int64_t slab;
-    int dim = transposed_dim(&stream->array.layout, &slab);
-    return dim < 0 ? 0 : slab * wn_min(stream->array.layout.shape[dim], 64 / wn_width(stream->array.dtype));
+    int dim = transposed_dim(&iterator->array.layout, &slab);
+    return dim < 0 ? 0
+                   : slab * wn_min(iterator->array.layout.shape[dim], 64 / wn_width(iterator->array.dtype));
 }
 
 static void transpose_slabs(const mover *m, int64_t first, int64_t slabs, int64_t slab, char *buffer) {
@@ -262,12 +264,12 @@ static void move_within_run(const mover *m, int64_t first, int64_t count, char *
     move_run(m, element(m, line.address), count * m->width, buffer);
 }
 
-void wn_stream_move(const wn_stream *stream, int64_t first, int64_t count, wn_direction direction,
-                    char *buffer) {
-    const wn_layout *layout = &stream->array.layout;
-    int width = wn_width(stream->array.dtype);
-    int64_t run = stream->run;
-    mover m = {stream, layout, direction, width, layout->ndim - (run > 1), run * width};
+void wn_iterator_move(const wn_iterator *iterator, int64_t first, int64_t count, wn_direction direction,
+                      char *buffer) {
+    const wn_layout *layout = &iterator->array.layout;
+    int width = wn_width(iterator->array.dtype);
+    int64_t run = iterator->run;
+    mover m = {iterator, layout, direction, width, layout->ndim - (run > 1), run * width};
     if (count == 0) return;
     if (run == 1) {
         move_elements(&m, first, count, buffer);

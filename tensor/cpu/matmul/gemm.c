@@ -2,19 +2,19 @@
  */
 #include "core/storage.h"
 #include "cpu/backend.h"
+#include "cpu/isa.h"
+#include "cpu/iterator/iterator.h"
 #include "cpu/matmul/blas.h"
 #include "cpu/matmul/gemm_plan.h"
-#include "cpu/isa.h"
 #include "cpu/pool.h"
-#include "cpu/iterator/iterator.h"
 
 static const wn_product_kernels *kernels(void) {
     return WN_CHOSEN(wn_product_portable, wn_product_avx2);
 }
 
-/* Matrices so small that a tile holds several: whole ones are streamed, with no planning for each. */
+/* Matrices so small that a tile holds several: whole ones are copied, with no planning for each. */
 typedef struct tiny_job {
-    wn_stream out, a, b;
+    wn_iterator out, a, b;
     wn_product shape;
     int64_t batches, per_tile, per_task;
 } tiny_job;
@@ -29,21 +29,21 @@ static void run_tiny(void *context, int64_t task, int worker) {
     int64_t end = wn_min((task + 1) * job->per_task, job->batches);
     for (int64_t first = task * job->per_task; first < end; first += job->per_tile) {
         int64_t count = wn_min(job->per_tile, end - first);
-        p.a.data = wn_stream_read(&job->a, first * p.m * p.k, count * p.m * p.k, p.dtype, &a);
-        p.b.data = wn_stream_read(&job->b, first * p.k * p.n, count * p.k * p.n, p.dtype, &b);
-        void *window = wn_stream_window(&job->out, first * p.m * p.n, count * p.m * p.n, p.dtype);
+        p.a.data = wn_iterator_read(&job->a, first * p.m * p.k, count * p.m * p.k, p.dtype, &a);
+        p.b.data = wn_iterator_read(&job->b, first * p.k * p.n, count * p.k * p.n, p.dtype, &b);
+        void *window = wn_iterator_window(&job->out, first * p.m * p.n, count * p.m * p.n, p.dtype);
         p.c = window ? window : &c;
         kernels()->stacked(&p, count);
-        if (!window) wn_stream_write(&job->out, first * p.m * p.n, count * p.m * p.n, p.dtype, &c);
+        if (!window) wn_iterator_write(&job->out, first * p.m * p.n, count * p.m * p.n, p.dtype, &c);
     }
 }
 
 static bool multiply_tiny(wn_context *cx, const wn_array *out, const wn_array *a, const wn_array *b,
                           const wn_product *shape, int64_t largest) {
     tiny_job job;
-    wn_stream_open(&job.out, out);
-    wn_stream_open(&job.a, a);
-    wn_stream_open(&job.b, b);
+    wn_iterator_open(&job.out, out);
+    wn_iterator_open(&job.a, a);
+    wn_iterator_open(&job.b, b);
     job.shape = *shape;
     job.batches = job.out.length / (shape->m * shape->n);
     job.per_tile = WN_TILE / largest;
@@ -143,9 +143,9 @@ static void add_parts(const tiled_job *job) {
                         .b = {job->partial_sums, count, 1},
                         .c = job->partial_sums + plan->parts * count * wn_width(plan->compute)};
     kernels()->by_rows(&total);
-    wn_stream out;
-    wn_stream_open(&out, &plan->out.array);
-    wn_stream_write(&out, 0, count, plan->compute, total.c);
+    wn_iterator out;
+    wn_iterator_open(&out, &plan->out.array);
+    wn_iterator_write(&out, 0, count, plan->compute, total.c);
 }
 
 static int64_t room_for(const wn_gemm_plan *plan, bool needed, int64_t elements) {

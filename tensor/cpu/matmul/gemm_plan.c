@@ -60,7 +60,7 @@ static bool plan_vectors(wn_gemm_plan *plan) {
     if (plan->m > (coded ? FEW_VECTORS_IF_CODED : FEW_VECTORS)) return false;
     plan->method = coded ? WN_GEMM_CODED : by_columns ? WN_GEMM_DOTS : WN_GEMM_ROWS;
     wn_matrices_prepare(&plan->a, !by_columns && wn_prefers_columns(&plan->a.array.layout), false);
-    if (coded) plan->a.access = WN_PANEL_STREAMED; /* the kernel reorders its own copy */
+    if (coded) plan->a.access = WN_PANEL_COPIED; /* the kernel reorders its own copy */
 
     plan->lists_b = plan->b.access == WN_PANEL_LISTED;
     bool is_direct = plan->lists_b || plan->b.access == WN_PANEL_IN_PLACE;

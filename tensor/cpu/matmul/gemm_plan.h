@@ -7,7 +7,7 @@
 
 typedef enum wn_gemm_method { WN_GEMM_BLAS, WN_GEMM_ROWS, WN_GEMM_DOTS, WN_GEMM_CODED } wn_gemm_method;
 
-/* A unit of work is one tile of one result, summed over one part of k, `depth` places at a time. */
+/* A unit of work is one tile of one result, summed over one part of k, `depth` positions at a time. */
 typedef struct wn_gemm_plan {
     /* Perhaps the transposed problem, so that a few vectors are always the rows of `a`. */
     wn_matrices out, a, b;

@@ -48,31 +48,31 @@ void wn_matrices_prepare(wn_matrices *matrices, bool by_columns, bool for_blas) 
         matrices->access =
             has_usable_step(&array->layout, across, along, for_blas) ? WN_PANEL_IN_PLACE : WN_PANEL_LISTED;
     } else {
-        matrices->access = is_coded(array, along) ? WN_PANEL_CODED : WN_PANEL_STREAMED;
+        matrices->access = is_coded(array, along) ? WN_PANEL_CODED : WN_PANEL_COPIED;
     }
 }
 
-static void corner_of(const wn_layout *layout, const wn_region *region, int64_t *place) {
+static void corner_of(const wn_layout *layout, const wn_region *region, int64_t *position) {
     int64_t batch = region->batch;
     for (int d = layout->ndim - 3; d > 0; d--) {
-        place[d] = batch % layout->shape[d];
+        position[d] = batch % layout->shape[d];
         batch /= layout->shape[d];
     }
-    place[0] = batch;
-    place[layout->ndim - 2] = region->row;
-    place[layout->ndim - 1] = region->column;
+    position[0] = batch;
+    position[layout->ndim - 2] = region->row;
+    position[layout->ndim - 1] = region->column;
 }
 
 static void lines_of(wn_array *lines, const wn_matrices *matrices, const wn_region *region) {
-    int64_t place[WN_MAX_DIMS];
+    int64_t position[WN_MAX_DIMS];
     wn_array_copy(lines, &matrices->array);
     wn_layout *layout = &lines->layout;
-    corner_of(layout, region, place);
+    corner_of(layout, region, position);
     int batch_dims = layout->ndim - 2;
     wn_layout_slice(layout, batch_dims, region->row, region->rows, 1);
     wn_layout_slice(layout, batch_dims + 1, region->column, region->columns, 1);
     for (int d = batch_dims - 1; d >= 0; d--) {
-        wn_layout_slice(layout, d, place[d], 1, 1);
+        wn_layout_slice(layout, d, position[d], 1, 1);
         wn_layout_remove(layout, d);
     }
     if (matrices->by_columns) wn_layout_permute(layout, (const int[]){1, 0});
@@ -143,10 +143,10 @@ void wn_multiply_coded(const wn_product *product, float *vectors, const wn_matri
     while (next_run(&walk)) kernels->dots(&walk.run, vectors, product->m, sums + walk.line, product->c_step);
 }
 
-static void open_lines(wn_stream *stream, const wn_matrices *matrices, const wn_region *region) {
+static void open_lines(wn_iterator *iterator, const wn_matrices *matrices, const wn_region *region) {
     wn_array lines;
     lines_of(&lines, matrices, region);
-    wn_stream_open(stream, &lines);
+    wn_iterator_open(iterator, &lines);
 }
 
 static wn_panel panel_of(const wn_matrices *matrices, const void *data, int64_t line_step) {
@@ -156,18 +156,19 @@ static wn_panel panel_of(const wn_matrices *matrices, const void *data, int64_t 
 wn_panel wn_panel_read(const wn_matrices *matrices, const wn_region *region, void *scratch) {
     const wn_array *array = &matrices->array;
     if (matrices->access == WN_PANEL_IN_PLACE) {
-        int64_t place[WN_MAX_DIMS];
-        corner_of(&array->layout, region, place);
-        const char *corner = array->data + wn_layout_address(&array->layout, place) * wn_width(array->dtype);
+        int64_t position[WN_MAX_DIMS];
+        corner_of(&array->layout, region, position);
+        const char *corner =
+            array->data + wn_layout_address(&array->layout, position) * wn_width(array->dtype);
         return panel_of(matrices, corner,
                         array->layout.strides[array->layout.ndim - 2 + matrices->by_columns]);
     }
     if (matrices->access == WN_PANEL_CODED) {
         expand_coded(matrices, region, scratch);
     } else {
-        wn_stream stream;
-        open_lines(&stream, matrices, region);
-        wn_stream_fetch(&stream, 0, stream.length, wn_compute_dtype(array->dtype), scratch);
+        wn_iterator iterator;
+        open_lines(&iterator, matrices, region);
+        wn_iterator_fetch(&iterator, 0, iterator.length, wn_compute_dtype(array->dtype), scratch);
     }
     return panel_of(matrices, scratch, matrices->by_columns ? region->rows : region->columns);
 }
@@ -176,16 +177,16 @@ wn_panel wn_panel_list(const wn_matrices *matrices, const wn_region *region, int
     wn_array firsts;
     lines_of(&firsts, matrices, region);
     wn_layout_remove(&firsts.layout, 1);
-    wn_stream stream;
-    wn_stream_open(&stream, &firsts);
-    for (int64_t line = 0; line < stream.length; line += WN_TILE) {
-        wn_stream_addresses(&stream, line, wn_min(WN_TILE, stream.length - line), starts + line);
+    wn_iterator iterator;
+    wn_iterator_open(&iterator, &firsts);
+    for (int64_t line = 0; line < iterator.length; line += WN_TILE) {
+        wn_iterator_addresses(&iterator, line, wn_min(WN_TILE, iterator.length - line), starts + line);
     }
-    return panel_of(matrices, stream.array.data, 0);
+    return panel_of(matrices, iterator.array.data, 0);
 }
 
 void wn_panel_write(const wn_matrices *matrices, const wn_region *region, const void *from) {
-    wn_stream stream;
-    open_lines(&stream, matrices, region);
-    wn_stream_write(&stream, 0, stream.length, wn_compute_dtype(matrices->array.dtype), from);
+    wn_iterator iterator;
+    open_lines(&iterator, matrices, region);
+    wn_iterator_write(&iterator, 0, iterator.length, wn_compute_dtype(matrices->array.dtype), from);
 }

@@ -9,7 +9,7 @@ typedef enum wn_panel_access {
     WN_PANEL_IN_PLACE,
     WN_PANEL_LISTED, /* each line is in place, but a map says where */
     WN_PANEL_CODED,  /* each line is a run of packed codes into one table */
-    WN_PANEL_STREAMED
+    WN_PANEL_COPIED
 } wn_panel_access;
 
 /* The last two dimensions of the array are the matrices'. Panels come as contiguous lines, which are their

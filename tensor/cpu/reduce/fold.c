@@ -1,5 +1,5 @@
-/* Feeds a stream to the fold kernels so that they always run along something long: along the reduced run when
- * there are few columns, across the columns when there are many, and through a transposed tile when the
+/* Feeds an iterator to the fold kernels so that they always run along something long: along the reduced run
+ * when there are few columns, across the columns when there are many, and through a transposed tile when the
  * memory lies the other way. Which way is taken depends on the layout alone. */
 #include "cpu/reduce/fold.h"
 
@@ -26,14 +26,14 @@ static wn_fold_kind kind_of(wn_reduction how, wn_dtype in) {
     case WN_REDUCE_MIN:
     case WN_REDUCE_MAX: return WN_FOLD_EXTREME;
     case WN_REDUCE_ARGMIN:
-    case WN_REDUCE_ARGMAX: return WN_FOLD_PLACE;
+    case WN_REDUCE_ARGMAX: return WN_FOLD_ARG;
     default: return WN_FOLD_COUNT;
     }
 }
 
 static wn_dtype reading_dtype(wn_reduction how, wn_fold_kind kind, wn_dtype in, wn_dtype out) {
     if (kind == WN_FOLD_COUNT) return wn_width(in) == 1 ? in : wn_keyed_dtype(in);
-    if (kind == WN_FOLD_EXTREME || kind == WN_FOLD_PLACE) return wn_keyed_dtype(in);
+    if (kind == WN_FOLD_EXTREME || kind == WN_FOLD_ARG) return wn_keyed_dtype(in);
     if (wn_is_float(in)) return out == WN_FLOAT64 && kind == WN_FOLD_SUM ? WN_FLOAT64 : wn_keyed_dtype(in);
     bool is_real = wn_is_float(out) || how == WN_REDUCE_MEAN || how == WN_REDUCE_VAR;
     return is_real ? WN_FLOAT64 : wn_keyed_dtype(in);
@@ -47,11 +47,11 @@ void wn_folder_open(wn_folder *folder, const wn_context *cx, wn_reduction how, d
     folder->kernels = WN_CHOSEN(wn_fold_portable, wn_fold_avx2);
     folder->fold = (wn_fold){how, kind, reading_dtype(how, kind, in->dtype, out_dtype), ordering, correction};
     folder->inner = inner;
-    wn_stream_open(&folder->in, in);
+    wn_iterator_open(&folder->in, in);
 }
 
 wn_dtype wn_fold_result_dtype(const wn_fold *fold) {
-    bool is_whole = fold->kind == WN_FOLD_COUNT || fold->kind == WN_FOLD_PLACE || !wn_is_float(fold->dtype);
+    bool is_whole = fold->kind == WN_FOLD_COUNT || fold->kind == WN_FOLD_ARG || !wn_is_float(fold->dtype);
     return is_whole ? WN_INT64 : WN_FLOAT64;
 }
 
@@ -62,27 +62,28 @@ static void list_even_rows(const void **rows, const void *first, int64_t count, 
 }
 
 bool wn_folds_listed_rows(const wn_folder *folder, int64_t width) {
-    const wn_stream *in = &folder->in;
+    const wn_iterator *in = &folder->in;
     return width >= ROW_WORTH_FINDING && in->run % folder->inner == 0 &&
            in->array.dtype == folder->fold.dtype;
 }
 
-/* A column of the stream is a stream too, whose addresses come in bulk. */
+/* A column of the iterator is an iterator too, whose addresses come in bulk. */
 void wn_list_rows(const void **rows, const wn_folder *folder, int64_t first, int64_t count) {
-    const wn_stream *in = &folder->in;
+    const wn_iterator *in = &folder->in;
     wn_array column;
-    wn_stream starts;
+    wn_iterator starts;
     int64_t inner = folder->inner, width = wn_width(in->array.dtype), addresses[WN_TILE];
     wn_array_copy(&column, &in->array);
     wn_layout_slice(&column.layout, column.layout.ndim - 1, first % inner, in->run / inner, inner);
-    wn_stream_open(&starts, &column);
+    wn_iterator_open(&starts, &column);
     int64_t top = first / inner, found = wn_min(count + WN_ROWS_AHEAD, starts.length - top);
-    wn_stream_addresses(&starts, top, found, addresses);
+    wn_iterator_addresses(&starts, top, found, addresses);
     for (int64_t r = 0; r < found; r++) rows[r] = column.data + addresses[r] * width;
     for (int64_t r = found; r < count + WN_ROWS_AHEAD; r++) rows[r] = column.data;
 }
 
-/* Whether the stream is float32 elements that lie side by side under a bitmap. A sparse one would be a list.
+/* Whether the iterator is float32 elements that lie side by side under a bitmap. A sparse one would be a
+ * list.
  */
 static bool is_masked_float_sum(const wn_folder *folder) {
     const wn_layout *layout = &folder->in.array.layout;
@@ -102,10 +103,10 @@ static double sum_under_bitmap(const wn_array *in, int64_t first, int64_t count)
 }
 
 /* Rows that an index picks are read in place, one to a step, so a later one is fetched meanwhile. */
-static void prefetch_later_row(const wn_stream *in, int64_t first, int64_t count) {
+static void prefetch_later_row(const wn_iterator *in, int64_t first, int64_t count) {
     int64_t later = first + WN_ROWS_AHEAD / 2 * count;
     if (count != in->run || later + count > in->length) return;
-    const char *row = wn_stream_window(in, later, count, in->array.dtype);
+    const char *row = wn_iterator_window(in, later, count, in->array.dtype);
     for (int64_t byte = 0; row && byte < count * wn_width(in->array.dtype); byte += 64)
         __builtin_prefetch(row + byte);
 }
@@ -120,11 +121,11 @@ static int64_t fold_one_column(const wn_folder *folder, wn_accumulators into, in
         into.value->f64 = (seen ? into.value->f64 : 0) + sum_under_bitmap(&folder->in.array, first, count);
         return count;
     }
-    const void *values = wn_stream_window(&folder->in, first, count, folder->fold.dtype);
+    const void *values = wn_iterator_window(&folder->in, first, count, folder->fold.dtype);
     if (!values) {
-        count = wn_stream_step(&folder->in, first, first + length);
+        count = wn_iterator_step(&folder->in, first, first + length);
         prefetch_later_row(&folder->in, first, count);
-        values = wn_stream_read(&folder->in, first, count, folder->fold.dtype, &tile);
+        values = wn_iterator_read(&folder->in, first, count, folder->fold.dtype, &tile);
     }
     folder->kernels->runs(&folder->fold, into, seen, values, 1, count);
     return count;
@@ -134,7 +135,7 @@ static int64_t fold_few_columns(const wn_folder *folder, wn_accumulators into, i
                                 int64_t length) {
     wn_tile tile, turned;
     int64_t inner = folder->inner, count = wn_min(length, WN_TILE / inner);
-    const void *values = wn_stream_read(&folder->in, first, count * inner, folder->fold.dtype, &tile);
+    const void *values = wn_iterator_read(&folder->in, first, count * inner, folder->fold.dtype, &tile);
     folder->kernels->transpose(&turned, values, count, inner, wn_width(folder->fold.dtype));
     folder->kernels->runs(&folder->fold, into, seen, &turned, inner, count);
     return count;
@@ -142,19 +143,19 @@ static int64_t fold_few_columns(const wn_folder *folder, wn_accumulators into, i
 
 static int64_t fold_many_columns(const wn_folder *folder, wn_accumulators into, int64_t seen, int64_t first,
                                  int64_t length, int64_t width) {
-    const wn_stream *in = &folder->in;
+    const wn_iterator *in = &folder->in;
     wn_dtype dtype = folder->fold.dtype;
     int64_t inner = folder->inner, count = wn_min(length, ROW_BATCH);
     const void *rows[ROW_BATCH + WN_ROWS_AHEAD];
     wn_tile tile;
-    const void *all = wn_stream_window(in, first, (count - 1) * inner + width, dtype);
+    const void *all = wn_iterator_window(in, first, (count - 1) * inner + width, dtype);
     if (all) {
         list_even_rows(rows, all, count, inner * wn_width(dtype));
     } else if (wn_folds_listed_rows(folder, width)) {
         wn_list_rows(rows, folder, first, count);
     } else {
         count = width == inner ? wn_min(count, WN_TILE / width) : 1;
-        list_even_rows(rows, wn_stream_read(in, first, count * width, dtype, &tile), count,
+        list_even_rows(rows, wn_iterator_read(in, first, count * width, dtype, &tile), count,
                        width * wn_width(dtype));
     }
     folder->kernels->rows(&folder->fold, into, seen, rows, count, width);
@@ -194,7 +195,7 @@ static void fold_tile_of_blocks(const wn_folder *folder, wn_accumulators into, i
     wn_tile tile, turned;
     int width = wn_width(folder->fold.dtype);
     int64_t inner = folder->inner, size = length * inner;
-    const char *values = wn_stream_read(&folder->in, first, blocks * size, folder->fold.dtype, &tile);
+    const char *values = wn_iterator_read(&folder->in, first, blocks * size, folder->fold.dtype, &tile);
     if (length < SHORT_RUN) {
         fold_short_blocks(folder, into, values, blocks, length);
         return;

@@ -5,8 +5,8 @@
 
 #include "core/backend.h"
 #include "core/context.h"
-#include "cpu/sort/order_key.h"
 #include "cpu/iterator/iterator.h"
+#include "cpu/sort/order_key.h"
 
 /* What an accumulator holds. */
 typedef enum wn_fold_kind {
@@ -14,7 +14,7 @@ typedef enum wn_fold_kind {
     WN_FOLD_PRODUCT, /* likewise */
     WN_FOLD_COUNT,   /* the number of elements that are not zero */
     WN_FOLD_EXTREME, /* the highest key */
-    WN_FOLD_PLACE,   /* the highest key and, in `extra`, where it first came, from 0 */
+    WN_FOLD_ARG,     /* the highest key and, in `extra`, where it first came, from 0 */
     WN_FOLD_MOMENTS  /* the mean and, in `extra`, the sum of squared deviations from it */
 } wn_fold_kind;
 
@@ -61,12 +61,12 @@ typedef struct wn_fold_kernels {
 
 extern const wn_fold_kernels wn_fold_portable, wn_fold_avx2;
 
-/* A stream seen as rows of `inner` elements, to be folded down its columns. */
+/* An iterator seen as rows of `inner` elements, to be folded down its columns. */
 typedef struct wn_folder {
     const wn_context *cx;
     const wn_fold_kernels *kernels;
     wn_fold fold;
-    wn_stream in;
+    wn_iterator in;
     int64_t inner;
 } wn_folder;
 

@@ -3,8 +3,8 @@
  * fixed tree. Every cut depends on the layout alone, so the thread count never changes a bit. */
 #include "core/storage.h"
 #include "cpu/backend.h"
-#include "cpu/reduce/fold.h"
 #include "cpu/pool.h"
+#include "cpu/reduce/fold.h"
 
 enum {
     /* So many tasks keep the threads busy without parts. */
@@ -19,7 +19,7 @@ enum {
 
 typedef struct job {
     wn_folder folder;
-    wn_stream out; /* [outer, inner] */
+    wn_iterator out; /* [outer, inner] */
     int64_t outer, length;
     int64_t blocks_per_task, panel_width, panels, part_length, parts;
     wn_accumulators partials; /* [parts, outer, inner], if there are several parts */
@@ -41,11 +41,11 @@ static int first_inner(const wn_layout *layout, const int *order, uint32_t dims,
 }
 
 /* The dense `out` over the input's dimensions; a reduced one has size 1. */
-static void spread_output(wn_layout *spread, const wn_array *out, const wn_layout *in, uint32_t dims) {
+static void keepdim_output(wn_layout *kept, const wn_array *out, const wn_layout *in, uint32_t dims) {
     int64_t shape[WN_MAX_DIMS];
     for (int d = 0; d < in->ndim; d++) shape[d] = is_in(dims, d) ? 1 : in->shape[d];
-    wn_layout_dense(spread, in->ndim, shape);
-    spread->offset = out->layout.offset;
+    wn_layout_dense(kept, in->ndim, shape);
+    kept->offset = out->layout.offset;
 }
 
 /* Permutes both arrays into outer, reduced and inner dimensions, and returns the size of the last group. */
@@ -79,7 +79,7 @@ static void open_job(job *work, const wn_context *cx, wn_reduction how, double c
     if (results > 1 || !wn_layout_is_dense(&in->layout)) {
         wn_array_copy(&source, in);
         wn_array_copy(&target, out);
-        spread_output(&target.layout, out, &in->layout, dims);
+        keepdim_output(&target.layout, out, &in->layout, dims);
         inner =
             arrange(&target, &source, dims, work->length, how == WN_REDUCE_ARGMIN || how == WN_REDUCE_ARGMAX);
         in = &source;
@@ -87,7 +87,7 @@ static void open_job(job *work, const wn_context *cx, wn_reduction how, double c
     }
     work->outer = results / inner;
     wn_folder_open(&work->folder, cx, how, correction, in, inner, out->dtype);
-    wn_stream_open(&work->out, out);
+    wn_iterator_open(&work->out, out);
 }
 
 /* Returns the number of tasks. */
@@ -119,7 +119,7 @@ static int64_t divide(job *work) {
 static void write_results(const job *work, wn_accumulators all, int64_t first, int64_t count) {
     const wn_fold *fold = &work->folder.fold;
     work->folder.kernels->finish(fold, all, work->length, count);
-    wn_stream_write(&work->out, first, count, wn_fold_result_dtype(fold), all.value);
+    wn_iterator_write(&work->out, first, count, wn_fold_result_dtype(fold), all.value);
 }
 
 /* At most a tile of results: several whole blocks, or some columns of one. */

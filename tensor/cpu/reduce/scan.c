@@ -2,16 +2,16 @@
  * one order whatever the thread count. Floats are carried in double and rounded only as they are stored. */
 #include "cpu/reduce/scan.h"
 #include "cpu/backend.h"
-#include "cpu/reduce/fold.h"
 #include "cpu/isa.h"
 #include "cpu/pool.h"
+#include "cpu/reduce/fold.h"
 
 /* A scan is slower than a fold, so a smaller task is worth a thread. */
 enum { TASK_ELEMENTS = 1 << 15 };
 
 typedef struct job {
     const wn_context *cx;
-    wn_stream in;
+    wn_iterator in;
     char *out;
     wn_dtype out_dtype, dtype;
     int64_t outer, length, inner;
@@ -26,7 +26,7 @@ static void scan_columns(const job *work, int64_t first_row, int64_t end_row, in
     wn_scan scan = {work->dtype, carry, width, work->length, 0};
     for (int64_t row = first_row; row < end_row && !wn_should_stop(work->cx); row += batch) {
         int64_t rows = wn_min(batch, end_row - row), first = row * work->inner + column;
-        const void *values = wn_stream_read(&work->in, first, rows * width, work->dtype, &tile);
+        const void *values = wn_iterator_read(&work->in, first, rows * width, work->dtype, &tile);
         char *to = work->out + first * wn_width(work->out_dtype);
         bool is_direct = work->dtype == work->out_dtype;
         kernels->advance(&scan, is_direct ? (void *)to : &sums, values, rows);
@@ -48,7 +48,7 @@ static void scan_task(void *argument, int64_t task, int worker) {
 bool wn_cpu_scan(wn_context *cx, const wn_array *out, const wn_array *in, int dim) {
     job work;
     work.cx = cx;
-    wn_stream_open(&work.in, in);
+    wn_iterator_open(&work.in, in);
     work.out = out->data + out->layout.offset * wn_width(out->dtype);
     work.out_dtype = out->dtype;
     work.dtype = wn_is_float(out->dtype) ? wn_compute_dtype(out->dtype) : WN_INT64;

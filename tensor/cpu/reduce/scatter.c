@@ -1,9 +1,9 @@
 /* Each element takes its values in row-major order. Threads share out a dimension only if no two of its
- * places can meet in one element, so the result is the same however it is cut. */
+ * positions can meet in one element, so the result is the same however it is cut. */
 #include "cpu/backend.h"
-#include "cpu/reduce/kernels/combine.h"
-#include "cpu/ranges.h"
 #include "cpu/iterator/lines.h"
+#include "cpu/ranges.h"
+#include "cpu/reduce/kernels/combine.h"
 
 #include <stdlib.h>
 
@@ -18,27 +18,27 @@ typedef struct scatter_job {
 } scatter_job;
 
 /* How much to take at once: whole short runs, what `in` has in place, or a piece of a long run. */
-static int64_t next_count(const wn_stream *out, const wn_stream *in, int64_t first) {
+static int64_t next_count(const wn_iterator *out, const wn_iterator *in, int64_t first) {
     int64_t run = out->run, left = out->length - first;
     if (run > WN_TILE) return wn_min(WN_TILE, run - first % run);
     return wn_min(left, in->run == in->length && in->array.data ? WN_TILE * run : WN_TILE / run * run);
 }
 
 static void scatter_all(wn_combine how, const wn_array *out_array, const wn_array *in_array) {
-    wn_stream out, in;
-    wn_stream_open(&out, out_array);
-    wn_stream_open(&in, in_array);
+    wn_iterator out, in;
+    wn_iterator_open(&out, out_array);
+    wn_iterator_open(&in, in_array);
     const wn_layout *layout = &out.array.layout;
     wn_dtype dtype = out.array.dtype;
     int64_t addresses[WN_TILE], width = wn_width(dtype);
-    wn_scattered rows = {out.array.data, addresses, width, 0, 0, wn_stream_is_far(&out)};
+    wn_scattered rows = {out.array.data, addresses, width, 0, 0, wn_iterator_is_far(&out)};
     wn_tile tile;
     for (int64_t first = 0, count; first < out.length; first += count) {
         count = next_count(&out, &in, first);
-        const char *values = wn_stream_window(&in, first, count, dtype);
-        if (!values) values = wn_stream_read(&in, first, count, dtype, &tile);
+        const char *values = wn_iterator_window(&in, first, count, dtype);
+        if (!values) values = wn_iterator_read(&in, first, count, dtype, &tile);
         if (how == WN_COMBINE_REPLACE) {
-            wn_stream_write(&out, first, count, dtype, values);
+            wn_iterator_write(&out, first, count, dtype, values);
             continue;
         }
         int64_t row = wn_min(out.run, count);
@@ -53,8 +53,8 @@ static void scatter_all(wn_combine how, const wn_array *out_array, const wn_arra
 }
 
 /* True if the steps smaller than the dimension's stride add up to less than one stride, and all the larger
- * ones are multiples of one period that holds the whole dimension: an address then tells its place. */
-static bool keeps_places_apart(const wn_layout *layout, int dim) {
+ * ones are multiples of one period that holds the whole dimension: an address then tells its position. */
+static bool keeps_positions_apart(const wn_layout *layout, int dim) {
     int64_t stride = llabs(layout->strides[dim]), below = 0, period = 0;
     for (int i = 0; i < layout->ndim + layout->term_count; i++) {
         const wn_term *term = i < layout->ndim ? NULL : &layout->terms[i - layout->ndim];
@@ -84,7 +84,7 @@ bool wn_cpu_scatter(wn_context *cx, wn_combine how, const wn_array *out, const w
     int64_t width = wn_width(out->dtype);
     int workers = wn_workers(cx, wn_layout_numel(layout) * width / WN_LEAST_TASK_BYTES);
     for (int d = 0; d < layout->ndim && workers > 1; d++) {
-        if (!keeps_places_apart(layout, d)) continue;
+        if (!keeps_positions_apart(layout, d)) continue;
         int64_t least = wn_ceil_div(STRIP_BYTES, llabs(layout->strides[d]) * width);
         scatter_job job = {how, out, in, d, wn_ceil_div(layout->shape[d], workers * least) * least};
         if (job.share < layout->shape[d])

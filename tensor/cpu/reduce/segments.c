@@ -1,12 +1,12 @@
 /* Reduces runs of rows. A task takes the segments that start in its stretch of the work, where each row and
  * each segment counts as one step, so neither long segments nor many empty ones unbalance the tasks. */
 #include "cpu/backend.h"
-#include "cpu/reduce/fold.h"
 #include "cpu/pool.h"
+#include "cpu/reduce/fold.h"
 
 typedef struct job {
     wn_folder folder;
-    wn_stream out;
+    wn_iterator out;
     const int64_t *ends;
     int64_t segments, steps_per_task, panel_width, panels;
 } job;
@@ -72,8 +72,8 @@ static void segments_task(void *argument, int64_t task, int worker) {
         int64_t count = wn_min(batch, end - first);
         for (int64_t s = 0; s < count; s++)
             reduce_segment(work, list, wn_accumulators_from(all, s * width), first + s, column, width);
-        wn_stream_write(&work->out, first * inner + column, count * width,
-                        wn_fold_result_dtype(&work->folder.fold), tile.value);
+        wn_iterator_write(&work->out, first * inner + column, count * width,
+                          wn_fold_result_dtype(&work->folder.fold), tile.value);
     }
 }
 
@@ -82,7 +82,7 @@ bool wn_cpu_reduce_segments(wn_context *cx, wn_reduction how, const wn_array *ou
     job work;
     int64_t rows = in->layout.shape[0], inner = wn_layout_numel(&in->layout) / rows;
     wn_folder_open(&work.folder, cx, how, 0, in, inner, out->dtype);
-    wn_stream_open(&work.out, out);
+    wn_iterator_open(&work.out, out);
     work.ends = (const int64_t *)ends->data + ends->layout.offset;
     work.segments = wn_layout_numel(&ends->layout);
     work.panel_width = wn_panel_width(inner);

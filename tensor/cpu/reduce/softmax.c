@@ -1,5 +1,5 @@
 /* Softmax on the CPU. The input is used where it lies, or else fetched into the output and worked on there.
- * Masked places enter as minus infinity and leave as 0, which also makes a fully masked line zeros. */
+ * Masked positions enter as minus infinity and leave as 0, which also makes a fully masked line zeros. */
 #include "cpu/reduce/kernels/softmax.h"
 #include "core/storage.h"
 #include "cpu/backend.h"
@@ -20,18 +20,18 @@ typedef struct softmax_job {
     wn_dtype compute;
     bool logarithm, masked;
     int64_t length; /* of a line */
-    int64_t stride; /* between its elements in the streams */
+    int64_t stride; /* between its elements in the iterators */
     int64_t rows_per_task;
     char *scratch; /* a row for each worker, where a row fits neither a tile nor the output */
-    wn_stream out, in, mask;
+    wn_iterator out, in, mask;
 } softmax_job;
 
 static void hide(const softmax_job *job, int64_t first, int64_t count, char *out, const char *in,
                  double fill) {
     wn_tile tile;
     for (int64_t done = 0, step; done < count; done += step) {
-        step = wn_stream_step(&job->mask, first + done, first + count);
-        const uint8_t *keep = wn_stream_read(&job->mask, first + done, step, WN_BOOL, &tile);
+        step = wn_iterator_step(&job->mask, first + done, first + count);
+        const uint8_t *keep = wn_iterator_read(&job->mask, first + done, step, WN_BOOL, &tile);
         int64_t at = done * wn_width(job->compute);
         job->kernels->hide(job->compute, out + at, in + at, keep, step, fill);
     }
@@ -39,8 +39,9 @@ static void hide(const softmax_job *job, int64_t first, int64_t count, char *out
 
 /* The masked inputs, in `room` unless they can stay where they lie. */
 static const char *load(const softmax_job *job, int64_t first, int64_t count, char *room, bool may_stay) {
-    const char *in = may_stay || job->masked ? wn_stream_window(&job->in, first, count, job->compute) : NULL;
-    if (!in) wn_stream_fetch(&job->in, first, count, job->compute, room);
+    const char *in =
+        may_stay || job->masked ? wn_iterator_window(&job->in, first, count, job->compute) : NULL;
+    if (!in) wn_iterator_fetch(&job->in, first, count, job->compute, room);
     if (job->masked) hide(job, first, count, room, in ? in : room, -INFINITY);
     return in && !job->masked ? in : room;
 }
@@ -53,13 +54,13 @@ static void do_rows(void *argument, int64_t task, int worker) {
     int64_t most = wn_max(WN_TILE / job->length, 1) * job->length;
     for (int64_t first = task * stretch; first < end; first += most) {
         int64_t count = wn_min(most, end - first);
-        char *window = wn_stream_window(&job->out, first, count, job->compute),
+        char *window = wn_iterator_window(&job->out, first, count, job->compute),
              *out = window ? window : spare;
         const char *in = load(job, first, count, out, true);
         job->kernels->rows(
             &(wn_softmax_block){job->compute, job->logarithm, out, in, count / job->length, job->length});
         if (job->masked) hide(job, first, count, out, out, 0);
-        if (!window) wn_stream_write(&job->out, first, count, job->compute, out);
+        if (!window) wn_iterator_write(&job->out, first, count, job->compute, out);
     }
 }
 
@@ -70,8 +71,8 @@ static void do_panel(void *argument, int64_t task, int worker) {
     int64_t first = task / panels * job->length * job->stride + column;
     int64_t count = wn_min(PANEL_COLUMNS, job->stride - column), pitch = job->stride * wn_width(job->compute);
     int64_t span = (job->length - 1) * job->stride + count;
-    char *out = wn_stream_window(&job->out, first, span, job->compute);
-    const char *in = job->masked ? NULL : wn_stream_window(&job->in, first, span, job->compute);
+    char *out = wn_iterator_window(&job->out, first, span, job->compute);
+    const char *in = job->masked ? NULL : wn_iterator_window(&job->in, first, span, job->compute);
     for (int64_t k = 0; !in && k < job->length; k++)
         load(job, first + k * job->stride, count, out + k * pitch, false);
     job->kernels->columns(
@@ -82,20 +83,20 @@ static void do_panel(void *argument, int64_t task, int worker) {
     }
 }
 
-static void open_with_last(wn_stream *stream, const wn_array *array, int last) {
+static void open_with_last(wn_iterator *iterator, const wn_array *array, int last) {
     int order[WN_MAX_DIMS], ndim = array->layout.ndim;
     for (int d = 0; d < ndim; d++) order[d] = d == ndim - 1 ? last : d + (d >= last);
     wn_array permuted;
     wn_array_copy(&permuted, array);
     wn_layout_permute(&permuted.layout, order);
-    wn_stream_open(stream, &permuted);
+    wn_iterator_open(iterator, &permuted);
 }
 
 static bool by_rows(wn_context *cx, softmax_job *job) {
     job->rows_per_task = wn_max(TASK_ELEMENTS / job->length, 1);
     int64_t tasks = wn_ceil_div(job->in.length / job->length, job->rows_per_task);
     WN_OWNED_STORAGE wn_storage *scratch = NULL;
-    if (job->length > WN_TILE && !wn_stream_window(&job->out, 0, job->out.length, job->compute)) {
+    if (job->length > WN_TILE && !wn_iterator_window(&job->out, 0, job->out.length, job->compute)) {
         scratch =
             wn_storage_new(cx, &wn_cpu_backend, wn_workers(cx, tasks) * job->length * wn_width(job->compute));
         if (!scratch) return false;

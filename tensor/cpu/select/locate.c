@@ -2,9 +2,9 @@
 #include "core/storage.h"
 #include "cpu/backend.h"
 #include "cpu/iterator/kernels/maps.h"
+#include "cpu/iterator/lines.h"
 #include "cpu/ranges.h"
 #include "cpu/select/selection.h"
-#include "cpu/iterator/lines.h"
 
 typedef struct locate_job {
     wn_layout layout;
@@ -14,12 +14,12 @@ typedef struct locate_job {
 
 static void locate_range(void *argument, int64_t first, int64_t end) {
     const locate_job *job = argument;
-    int64_t places[WN_TILE], addresses[WN_TILE];
+    int64_t positions[WN_TILE], addresses[WN_TILE];
     for (; first < end; first += WN_TILE) {
         int64_t count = wn_min(WN_TILE, end - first);
         if (job->rows) {
-            wn_selected_places(places, job->rows, job->row, 1, first, count);
-            wn_addresses_of(addresses, &job->layout, job->layout.ndim, places, count);
+            wn_selected_positions(positions, job->rows, job->row, 1, first, count);
+            wn_addresses_of(addresses, &job->layout, job->layout.ndim, positions, count);
         } else {
             wn_addresses(addresses, &job->layout, job->layout.ndim, first, count);
         }

@@ -1,13 +1,13 @@
 /* From a mask to a bitmap, in one pass over the mask, and from a bitmap to coordinates. */
 #include "cpu/backend.h"
-#include "cpu/select/kernels/bits.h"
 #include "cpu/iterator/kernels/maps.h"
-#include "cpu/select/mask_columns.h"
-#include "cpu/ranges.h"
 #include "cpu/iterator/lines.h"
+#include "cpu/ranges.h"
+#include "cpu/select/kernels/bits.h"
+#include "cpu/select/mask_columns.h"
 
 typedef struct pack_job {
-    wn_stream mask;
+    wn_iterator mask;
     const wn_map *out;
 } pack_job;
 
@@ -22,7 +22,7 @@ static void pack_panels(const pack_job *job, int64_t first, int64_t end) {
     _Alignas(64) char panel[WN_PANEL_BYTES];
     for (int64_t count; first < end; first += count) {
         count = wn_min(WN_PANEL_BYTES / wn_width(dtype), end - first);
-        wn_stream_fetch(&job->mask, first, count, dtype, panel);
+        wn_iterator_fetch(&job->mask, first, count, dtype, panel);
         pack_into(job->out, first, panel, count, dtype);
     }
 }
@@ -31,7 +31,7 @@ static void pack_range(void *argument, int64_t first, int64_t end) {
     const pack_job *job = argument;
     uint64_t *words = job->out->data;
     memset(words + (wn_bitmap_blocks(end) - 1) * WN_BLOCK_WORDS, 0, WN_BLOCK_BITS / 8);
-    const void *window = wn_stream_window(&job->mask, first, end - first, job->mask.array.dtype);
+    const void *window = wn_iterator_window(&job->mask, first, end - first, job->mask.array.dtype);
     if (window) {
         pack_into(job->out, first, window, end - first, job->mask.array.dtype);
     } else if (wn_has_long_columns(&job->mask.array.layout)) {
@@ -44,7 +44,7 @@ static void pack_range(void *argument, int64_t first, int64_t end) {
 bool wn_cpu_pack_mask(wn_context *cx, const wn_map *out, const wn_array *mask, const wn_rule *rule,
                       int64_t *count) {
     pack_job job;
-    wn_stream_open(&job.mask, mask);
+    wn_iterator_open(&job.mask, mask);
     job.out = out;
     *out->spoiled = 1;
     int64_t cost = job.mask.run >= 64 ? wn_width(mask->dtype) : 8, total = 0, *ranks = out->ranks;
@@ -88,25 +88,25 @@ static void store_column(const coordinate_job *job, int64_t first, int dim, cons
 
 static void coordinate_range(void *argument, int64_t first, int64_t end) {
     const coordinate_job *job = argument;
-    /* Starting from this place makes the last quotient count from 1. */
+    /* Starting from this position makes the last quotient count from 1. */
     int64_t origin = 1, spare[2][WN_TILE];
     for (int d = 1; d < job->ndim; d++) origin *= job->shape[d];
     wn_bit_span span = {job->bitmap, first ? wn_maps()->entry(job->bitmap, first) : 0, 0};
     if (job->bypasses && job->ndim == 1 && (uintptr_t)(job->out + first) % 64 == 0) {
         span.count = end - first;
-        wn_bits()->places(job->out + first, span, origin, true);
+        wn_bits()->positions(job->out + first, span, origin, true);
         first = end;
     }
     for (; first < end; first += span.count) {
         span.count = wn_min(WN_TILE, end - first);
-        int64_t *places = column_space(job, first, 0, spare[0]);
-        span.first = wn_bits()->places(places, span, origin, false);
+        int64_t *positions = column_space(job, first, 0, spare[0]);
+        span.first = wn_bits()->positions(positions, span, origin, false);
         for (int d = job->ndim - 1; d > 0; d--) {
             int64_t *remainders = column_space(job, first, d, spare[1]);
-            wn_maps()->divide(places, remainders, job->shape[d], 1, span.count);
+            wn_maps()->divide(positions, remainders, job->shape[d], 1, span.count);
             store_column(job, first, d, remainders, span.count);
         }
-        store_column(job, first, 0, places, span.count);
+        store_column(job, first, 0, positions, span.count);
     }
     if (job->bypasses) wn_rows()->settle();
 }

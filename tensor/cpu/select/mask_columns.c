@@ -2,8 +2,8 @@
  * one where they are few, and else as squares of 64 a side. */
 #include "cpu/select/mask_columns.h"
 
-#include "cpu/select/kernels/bits.h"
 #include "cpu/iterator/iterator.h"
+#include "cpu/select/kernels/bits.h"
 
 enum {
     SIDE = 64,
@@ -18,7 +18,7 @@ typedef struct band {
     int64_t columns;
 } band;
 
-/* The bitmap's rows of `pitch` bits, from the place of a square's corner. */
+/* The bitmap's rows of `pitch` bits, from the position of a square's corner. */
 typedef struct target {
     uint64_t *words;
     int64_t corner, pitch;
@@ -27,8 +27,8 @@ typedef struct target {
 static void move_bits(target to, const band *from, int64_t w) {
     for (int64_t j = 0; j < from->columns; j++) {
         for (uint64_t word = from->words[j][w]; word; word &= word - 1) {
-            int64_t place = to.corner + __builtin_ctzll(word) * to.pitch + j;
-            to.words[place >> 6] |= UINT64_C(1) << (place & 63);
+            int64_t position = to.corner + __builtin_ctzll(word) * to.pitch + j;
+            to.words[position >> 6] |= UINT64_C(1) << (position & 63);
         }
     }
 }
@@ -53,10 +53,10 @@ static void move_square(target to, const band *from, int64_t w) {
     uint64_t square[SIDE] = {0};
     for (int64_t j = 0; j < from->columns; j++) square[j] = from->words[j][w];
     transpose_square(square);
-    for (int64_t i = 0, place = to.corner; i < SIDE; i++, place += to.pitch) {
-        uint64_t spill = square[i] >> 1 >> (63 - (place & 63));
-        if (square[i]) to.words[place >> 6] |= square[i] << (place & 63);
-        if (spill) to.words[(place >> 6) + 1] |= spill;
+    for (int64_t i = 0, position = to.corner; i < SIDE; i++, position += to.pitch) {
+        uint64_t spill = square[i] >> 1 >> (63 - (position & 63));
+        if (square[i]) to.words[position >> 6] |= square[i] << (position & 63);
+        if (spill) to.words[(position >> 6) + 1] |= spill;
     }
 }
 

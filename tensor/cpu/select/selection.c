@@ -1,12 +1,13 @@
-/* Compress and spread. If the masked dimensions have one stride, the selection is a view with a bitmap term,
- * and this is a copy. Otherwise selected places become addresses, or dense stretches pass through a panel. */
+/* Compress and decompress. If the masked dimensions have one stride, the selection is a view with a bitmap
+ * term, and this is a copy. Otherwise selected positions become addresses, or dense stretches pass through a
+ * panel. */
 #include "cpu/select/selection.h"
 
 #include "cpu/backend.h"
-#include "cpu/select/kernels/bits.h"
 #include "cpu/iterator/kernels/maps.h"
-#include "cpu/ranges.h"
 #include "cpu/iterator/lines.h"
+#include "cpu/ranges.h"
+#include "cpu/select/kernels/bits.h"
 
 enum {
     /* Rows this long are moved one by one unless they lie in one piece, and huge ones are shared out. */
@@ -18,16 +19,16 @@ enum {
     SMALL = 4096
 };
 
-void wn_selected_places(int64_t *places, const wn_map *rows, int64_t pieces, int64_t piece, int64_t first,
-                        int64_t count) {
+void wn_selected_positions(int64_t *positions, const wn_map *rows, int64_t pieces, int64_t piece,
+                           int64_t first, int64_t count) {
     if (pieces == 1 && piece == 1) {
-        wn_maps()->decode(places, rows, first, 1, count);
+        wn_maps()->decode(positions, rows, first, 1, count);
         return;
     }
     int64_t top = first / pieces, column = first - top * pieces, starts[WN_TILE];
     wn_maps()->decode(starts, rows, top, 1, wn_ceil_div(column + count, pieces));
     for (int64_t i = 0, row = 0; i < count; i++) {
-        places[i] = (starts[row] * pieces + column) * piece;
+        positions[i] = (starts[row] * pieces + column) * piece;
         if (++column == pieces) column = 0, row++;
     }
 }
@@ -56,7 +57,7 @@ static bool view_rows(wn_array *view, const wn_array *whole, const wn_selection 
 }
 
 typedef struct selection_job {
-    wn_stream whole, packed;
+    wn_iterator whole, packed;
     const wn_map *bitmap;
     wn_direction direction; /* of `whole` */
     int64_t row, count;
@@ -67,8 +68,8 @@ typedef struct selection_job {
 static char *packed_elements(const selection_job *job, int64_t first, int64_t count, wn_tile *tile) {
     wn_dtype dtype = job->packed.array.dtype;
     if (job->direction == WN_FILL) return (char *)&job->packed.array.constant;
-    if (job->direction == WN_READ) return wn_stream_window(&job->packed, first, count, dtype);
-    return (char *)wn_stream_read(&job->packed, first, count, dtype, tile);
+    if (job->direction == WN_READ) return wn_iterator_window(&job->packed, first, count, dtype);
+    return (char *)wn_iterator_read(&job->packed, first, count, dtype, tile);
 }
 
 /* The longest stretch that lies side by side in every row. */
@@ -80,17 +81,17 @@ static int64_t piece_size(const selection_job *job) {
 static void move_by_addresses(void *argument, int64_t first_row, int64_t end_row) {
     const selection_job *job = argument;
     const wn_layout *layout = &job->whole.array.layout;
-    int64_t piece = piece_size(job), pieces = job->row / piece, places[WN_TILE], addresses[WN_TILE];
+    int64_t piece = piece_size(job), pieces = job->row / piece, positions[WN_TILE], addresses[WN_TILE];
     int64_t batch = job->direction == WN_WRITE ? WN_TILE / piece : WN_TILE;
-    /* Pieces that are whole runs are the places of a layout with one dimension less. */
+    /* Pieces that are whole runs are the positions of a layout with one dimension less. */
     bool are_runs = piece > 1 && piece == job->whole.run && layout->ndim > 1;
-    wn_scattered rows = {job->whole.array.data,        addresses, job->width, 0, piece * job->width,
-                         wn_stream_is_far(&job->whole)};
+    wn_scattered rows = {job->whole.array.data,          addresses, job->width, 0, piece * job->width,
+                         wn_iterator_is_far(&job->whole)};
     wn_tile tile;
     for (int64_t at = first_row * pieces, end = end_row * pieces; at < end; at += rows.count) {
         rows.count = wn_min(batch, end - at);
-        wn_selected_places(places, job->bitmap, pieces, are_runs ? 1 : piece, at, rows.count);
-        wn_addresses_of(addresses, layout, layout->ndim - are_runs, places, rows.count);
+        wn_selected_positions(positions, job->bitmap, pieces, are_runs ? 1 : piece, at, rows.count);
+        wn_addresses_of(addresses, layout, layout->ndim - are_runs, positions, rows.count);
         wn_move_scattered(&rows, job->width, job->direction,
                           packed_elements(job, at * piece, rows.count * piece, &tile));
     }
@@ -103,8 +104,8 @@ static void move_long_rows(void *argument, int64_t first, int64_t end) {
         int64_t k = first / job->row, column = first - k * job->row;
         count =
             wn_min(wn_min(job->row - column, end - first), job->direction == WN_WRITE ? WN_TILE : INT64_MAX);
-        wn_stream_move(&job->whole, wn_maps()->entry(job->bitmap, k) * job->row + column, count,
-                       job->direction, packed_elements(job, first, count, &tile));
+        wn_iterator_move(&job->whole, wn_maps()->entry(job->bitmap, k) * job->row + column, count,
+                         job->direction, packed_elements(job, first, count, &tile));
     }
 }
 
@@ -122,7 +123,7 @@ static void compress_panels(void *argument, int64_t first, int64_t end) {
         int64_t before = part.ranks[0],
                 count = wn_min(part.ranks[wn_bitmap_blocks(size)], job->count) - before;
         if (count <= 0) continue;
-        wn_stream_move(&job->whole, first, size, WN_READ, panel);
+        wn_iterator_move(&job->whole, first, size, WN_READ, panel);
         wn_bits()->compress(packed_elements(job, before, count, NULL), panel, (wn_bit_span){&part, 0, count},
                             job->width);
     }
@@ -131,8 +132,8 @@ static void compress_panels(void *argument, int64_t first, int64_t end) {
 static bool move_selected(wn_context *cx, const wn_array *whole, const wn_array *packed,
                           const wn_selection *rows, int64_t count, wn_direction direction) {
     selection_job job;
-    wn_stream_open(&job.whole, whole);
-    wn_stream_open(&job.packed, packed);
+    wn_iterator_open(&job.whole, whole);
+    wn_iterator_open(&job.packed, packed);
     job.bitmap = &rows->map, job.direction = direction, job.count = count;
     job.row = wn_row_size(&whole->layout, rows->dims), job.width = wn_width(whole->dtype);
     bool moves_whole_rows = direction != WN_WRITE && job.row <= HUGE_ROW && piece_size(&job) == job.row;
@@ -183,7 +184,7 @@ bool wn_cpu_compress(wn_context *cx, const wn_array *out, const wn_array *in, co
     return wn_cpu_copy(cx, &rest, &zero);
 }
 
-bool wn_cpu_spread(wn_context *cx, const wn_array *out, const wn_array *in, const wn_selection *rows) {
+bool wn_cpu_decompress(wn_context *cx, const wn_array *out, const wn_array *in, const wn_selection *rows) {
     int64_t count = wn_min(in->layout.shape[0], wn_set_bits(&rows->map));
     if (count == 0) return true;
     if (is_small_and_dense(out, rows) && (!in->data || wn_layout_is_dense(&in->layout))) {

@@ -11,9 +11,9 @@ static inline int64_t wn_row_size(const wn_layout *layout, int dims) {
     return size;
 }
 
-/* Cuts each selected row into `pieces` pieces of `piece` elements, and gives the row-major places in the
+/* Cuts each selected row into `pieces` pieces of `piece` elements, and gives the row-major positions in the
  * whole operand at which up to WN_TILE of them start. */
-void wn_selected_places(int64_t *places, const wn_map *rows, int64_t pieces, int64_t piece, int64_t first,
-                        int64_t count);
+void wn_selected_positions(int64_t *positions, const wn_map *rows, int64_t pieces, int64_t piece,
+                           int64_t first, int64_t count);
 
 #endif

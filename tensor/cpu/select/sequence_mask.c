@@ -1,10 +1,10 @@
 /* Masks from lengths, a range of the output's rows to a task. */
 #include "cpu/backend.h"
-#include "cpu/ranges.h"
 #include "cpu/iterator/lines.h"
+#include "cpu/ranges.h"
 
 typedef struct sequence_job {
-    wn_stream lengths;
+    wn_iterator lengths;
     char *out;
     int64_t maxlen;
 } sequence_job;
@@ -26,7 +26,7 @@ static void batch_major_rows(void *argument, int64_t first, int64_t end) {
     wn_tile tile;
     for (; first < end; first += WN_TILE) {
         int64_t count = wn_min(WN_TILE, end - first);
-        const int64_t *lengths = wn_stream_read(&job->lengths, first, count, WN_INT64, &tile);
+        const int64_t *lengths = wn_iterator_read(&job->lengths, first, count, WN_INT64, &tile);
         char *out = job->out + first * maxlen;
         int64_t i = maxlen <= SHORT_ROW ? short_rows(out, (end - first) * maxlen, lengths, count, maxlen) : 0;
         for (; i < count; i++) {
@@ -60,7 +60,7 @@ static void time_major_rows(void *argument, int64_t first, int64_t end) {
     wn_tile tile;
     for (int64_t column = 0; column < batch; column += WN_TILE) {
         int64_t count = wn_min(WN_TILE, batch - column);
-        const int64_t *lengths = wn_stream_read(&job->lengths, column, count, WN_INT64, &tile);
+        const int64_t *lengths = wn_iterator_read(&job->lengths, column, count, WN_INT64, &tile);
         for (int64_t time = first; time < end; time += UINT8_MAX)
             time_major_block(job->out + time * batch + column, batch, lengths, count, time,
                              (int)wn_min(UINT8_MAX, end - time));
@@ -71,7 +71,7 @@ bool wn_cpu_sequence_mask(wn_context *cx, const wn_array *out, const wn_array *l
                           const wn_rule *rule) {
     if (!wn_cpu_check(cx, lengths, rule)) return false;
     sequence_job job;
-    wn_stream_open(&job.lengths, lengths);
+    wn_iterator_open(&job.lengths, lengths);
     int64_t batch = job.lengths.length;
     job.out = out->data + out->layout.offset;
     job.maxlen = wn_layout_numel(&out->layout) / batch;

@@ -14,7 +14,7 @@ typedef struct wn_shuffles {
 /* One brings the selected lanes to the front, and the other sends them back. Fixed at load time. */
 extern wn_shuffles wn_compressing, wn_expanding;
 
-/* 0, 1, 2, ...: compressing these gives the places of set bits. Fixed at load time. */
+/* 0, 1, 2, ...: compressing these gives the positions of set bits. Fixed at load time. */
 enum { WN_RAMP_LENGTH = 512 };
 extern uint16_t wn_ramp[WN_RAMP_LENGTH];
 

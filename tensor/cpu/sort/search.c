@@ -1,13 +1,13 @@
 /* Binary search of many values at once. A batch takes each halving together and without branches, so that its
  * cache misses overlap. */
 #include "cpu/backend.h"
-#include "cpu/pool.h"
 #include "cpu/iterator/iterator.h"
+#include "cpu/pool.h"
 
 enum { TASK_ELEMENTS = 1 << 13, BATCH = 64 };
 
 typedef struct job {
-    wn_stream values;
+    wn_iterator values;
     int64_t *out;
     const char *boundaries;
     int64_t count;
@@ -58,7 +58,7 @@ static void search_task(void *argument, int64_t task, int worker) {
     int64_t end = wn_min(work->values.length, (task + 1) * TASK_ELEMENTS);
     for (int64_t first = task * TASK_ELEMENTS; first < end; first += WN_TILE) {
         int64_t count = wn_min(WN_TILE, end - first), *out = work->out + first;
-        const char *values = wn_stream_read(&work->values, first, count, work->dtype, &tile);
+        const char *values = wn_iterator_read(&work->values, first, count, work->dtype, &tile);
         switch (work->dtype) {
         case WN_FLOAT32: search_tile(work, WN_FLOAT32, out, values, count); break;
         case WN_FLOAT64: search_tile(work, WN_FLOAT64, out, values, count); break;
@@ -72,7 +72,7 @@ static void search_task(void *argument, int64_t task, int worker) {
 bool wn_cpu_search(wn_context *cx, const wn_array *out, const wn_array *values, const wn_array *boundaries,
                    bool right) {
     job work;
-    wn_stream_open(&work.values, values);
+    wn_iterator_open(&work.values, values);
     work.out = (int64_t *)out->data + out->layout.offset;
     work.dtype = boundaries->dtype;
     work.boundaries = boundaries->data + boundaries->layout.offset * wn_width(work.dtype);

@@ -1,11 +1,12 @@
-/* Sorts the rows of a stream in one of three ways. If few of a row's elements are wanted, they are sifted out
- * as the row goes by; otherwise short rows are shared among the threads, and a long one takes them all. */
+/* Sorts the rows of an iterator in one of three ways. If few of a row's elements are wanted, they are sifted
+ * out as the row goes by; otherwise short rows are shared among the threads, and a long one takes them all.
+ */
 #include "cpu/sort/sort.h"
 
 #include "core/storage.h"
 #include "cpu/backend.h"
-#include "cpu/pool.h"
 #include "cpu/iterator/iterator.h"
+#include "cpu/pool.h"
 
 enum {
     /* Elements in a task that sorts them, and in one that only passes over them. */
@@ -21,7 +22,7 @@ enum {
 
 typedef struct job {
     const wn_context *cx;
-    wn_stream in;
+    wn_iterator in;
     wn_sort_row row; /* what all rows share; for a long row, that row */
     char *values;    /* may be NULL */
     int64_t *positions;
@@ -65,9 +66,9 @@ static void emit(const job *work, const wn_sort_row *row, const uint64_t *items,
 
 static const char *read_rows(const job *work, int64_t first_row, int64_t rows, wn_tile *tile, void *room) {
     int64_t first = first_row * work->length, count = rows * work->length;
-    if (count <= WN_TILE) return wn_stream_read(&work->in, first, count, work->row.dtype, tile);
-    const char *window = wn_stream_window(&work->in, first, count, work->row.dtype);
-    if (!window) wn_stream_fetch(&work->in, first, count, work->row.dtype, room);
+    if (count <= WN_TILE) return wn_iterator_read(&work->in, first, count, work->row.dtype, tile);
+    const char *window = wn_iterator_window(&work->in, first, count, work->row.dtype);
+    if (!window) wn_iterator_fetch(&work->in, first, count, work->row.dtype, room);
     return window ? window : room;
 }
 
@@ -124,14 +125,14 @@ static void sift_row(const job *work, sieve *kept, int64_t start) {
     wn_sort_row piece = work->row;
     wn_tile tile;
     uint16_t list[WN_TILE];
-    wn_stream_fetch(&work->in, start, work->capacity, piece.dtype, kept->values);
+    wn_iterator_fetch(&work->in, start, work->capacity, piece.dtype, kept->values);
     for (int64_t i = 0; i < work->capacity; i++) kept->positions[i] = i + 1;
     kept->count = work->capacity;
     int64_t bound = cull(kept, work->wanted), size;
     for (int64_t at = work->capacity; at < work->length && !wn_should_stop(work->cx); at += size) {
         /* The bound is loose at first, so early pieces are small. */
         size = wn_min(wn_min(4 * at, WN_TILE), work->length - at);
-        piece.values = wn_stream_read(&work->in, start + at, size, piece.dtype, &tile);
+        piece.values = wn_iterator_read(&work->in, start + at, size, piece.dtype, &tile);
         int64_t listed = wn_sorting()->list_below(&piece, size, bound, list);
         for (int64_t i = 0; i < listed; i++) {
             admit(kept, piece.values, list[i], at + list[i] + 1);
@@ -183,8 +184,8 @@ static void fetch_task(void *argument, int64_t task, int worker) {
     (void)worker;
     const job *work = argument;
     int64_t at = task * PASS_TASK;
-    wn_stream_fetch(&work->in, work->long_row * work->length + at, wn_min(PASS_TASK, work->length - at),
-                    work->row.dtype, (char *)work->row.values + at * wn_width(work->row.dtype));
+    wn_iterator_fetch(&work->in, work->long_row * work->length + at, wn_min(PASS_TASK, work->length - at),
+                      work->row.dtype, (char *)work->row.values + at * wn_width(work->row.dtype));
 }
 
 static void emit_task(void *argument, int64_t task, int worker) {
@@ -209,8 +210,8 @@ static bool sort_long_rows(wn_context *cx, job *work) {
         work->long_row = row;
         work->long_items =
             work->wanted == length ? (uint64_t *)work->positions + row * length : spare + length;
-        work->row.values =
-            is_in_place ? wn_stream_window(&work->in, row * length, length, work->row.dtype) : spare + words;
+        work->row.values = is_in_place ? wn_iterator_window(&work->in, row * length, length, work->row.dtype)
+                                       : spare + words;
         if (!is_in_place && !wn_parallel(cx, wn_ceil_div(length, PASS_TASK), fetch_task, work)) return false;
         if (!wn_sort_long_row(cx, &work->row, work->long_items, spare, length, work->wanted)) return false;
         if (!wn_parallel(cx, wn_ceil_div(work->wanted, SORT_TASK), emit_task, work)) return false;
@@ -222,7 +223,7 @@ bool wn_cpu_sort(wn_context *cx, const wn_array *values, const wn_array *positio
                  bool descending) {
     job work;
     work.cx = cx;
-    wn_stream_open(&work.in, in);
+    wn_iterator_open(&work.in, in);
     int32_t flip = descending ? -1 : 0;
     work.row = (wn_sort_row){.dtype = wn_keyed_dtype(in->dtype), .ordering = {flip, flip}};
     work.out_dtype = in->dtype;

@@ -20,8 +20,8 @@ typedef struct span {
 typedef struct job {
     span span;
     int64_t chunk_size, chunks;
-    wn_key_range *ranges;          /* of each chunk */
-    int64_t (*places)[WN_BUCKETS]; /* each chunk's counts, and then its next places */
+    wn_key_range *ranges;             /* of each chunk */
+    int64_t (*positions)[WN_BUCKETS]; /* each chunk's counts, and then its next positions */
     uint64_t base;
     int digit_shift;
     const int64_t *starts; /* of the buckets */
@@ -86,35 +86,35 @@ static void send_home(void *argument, int64_t chunk, int worker) {
 static void count_digits(void *argument, int64_t chunk, int worker) {
     (void)worker;
     const job work = *(const job *)argument;
-    int64_t *counts = work.places[chunk], size = size_of(&work, chunk);
+    int64_t *counts = work.positions[chunk], size = size_of(&work, chunk);
     const uint64_t *items = items_of(&work, chunk);
-    memset(counts, 0, sizeof work.places[chunk]);
+    memset(counts, 0, sizeof work.positions[chunk]);
     for (int64_t i = 0; i < size; i++) counts[(items[i] - work.base) >> work.digit_shift]++;
 }
 
 static void move_items(void *argument, int64_t chunk, int worker) {
     (void)worker;
     const job work = *(const job *)argument;
-    int64_t *places = work.places[chunk], size = size_of(&work, chunk);
+    int64_t *positions = work.positions[chunk], size = size_of(&work, chunk);
     const uint64_t *items = items_of(&work, chunk);
     for (int64_t i = 0; i < size; i++) {
         uint64_t item = items[i];
-        work.span.spare[places[(item - work.base) >> work.digit_shift]++] = item;
+        work.span.spare[positions[(item - work.base) >> work.digit_shift]++] = item;
     }
 }
 
-/* Turns the counts into places, and fills WN_BUCKETS + 1 starts. */
+/* Turns the counts into positions, and fills WN_BUCKETS + 1 starts. */
 static void lay_out_buckets(const job *work, int64_t *starts) {
     int64_t next[WN_BUCKETS] = {0};
     for (int64_t chunk = 0; chunk < work->chunks; chunk++)
-        for (int b = 0; b < WN_BUCKETS; b++) next[b] += work->places[chunk][b];
+        for (int b = 0; b < WN_BUCKETS; b++) next[b] += work->positions[chunk][b];
     starts[0] = 0;
     for (int b = 0; b < WN_BUCKETS; b++) starts[b + 1] = starts[b] + next[b];
     memcpy(next, starts, sizeof next);
     for (int64_t chunk = 0; chunk < work->chunks; chunk++) {
         for (int b = 0; b < WN_BUCKETS; b++) {
-            int64_t size = work->places[chunk][b];
-            work->places[chunk][b] = next[b];
+            int64_t size = work->positions[chunk][b];
+            work->positions[chunk][b] = next[b];
             next[b] += size;
         }
     }
@@ -151,10 +151,10 @@ static int digit_bits_for(const span *items) {
 
 static bool split(wn_context *cx, job *work, wn_key_range range, int64_t *starts) {
     WN_OWNED_STORAGE wn_storage *counters =
-        wn_storage_new(cx, &wn_cpu_backend, (size_t)work->chunks * sizeof *work->places);
+        wn_storage_new(cx, &wn_cpu_backend, (size_t)work->chunks * sizeof *work->positions);
     if (!counters) return false;
     int index_bits = work->span.row->index_bits;
-    work->places = (void *)counters->data;
+    work->positions = (void *)counters->data;
     work->base = (uint64_t)range.low << index_bits;
     work->digit_shift = index_bits + (int)wn_max(0, wn_range_bits(range) - digit_bits_for(&work->span));
     if (!wn_parallel(cx, work->chunks, count_digits, work)) return false;

@@ -15,7 +15,7 @@ enum { SAMPLE_ROWS = 200, SAMPLE_BYTES = 1 << 20, FEWEST_SAMPLE_ROWS = 8 };
 
 /* A row of the sample. Its cells' kinds are `width` of the sample's, from `first_kind`. */
 typedef struct row {
-    wn_csv_place start, comment;
+    wn_csv_cursor start, comment;
     int64_t width, extent, first_kind;
     int64_t numbers, number_bytes, texts, filled;
     bool after_gap, counts_up, all_figures;
@@ -25,7 +25,7 @@ typedef struct sample {
     const wn_load_options *options;
     row rows[SAMPLE_ROWS];
     int count;
-    wn_csv_place end;
+    wn_csv_cursor end;
     wn_list kinds;         /* of char */
     wn_list votes;         /* an int for each column: above 0 if it holds numbers */
     int64_t width, extent; /* of a row of data */
@@ -76,7 +76,7 @@ static bool summarise(wn_context *cx, sample *job, row *summary) {
     return true;
 }
 
-static bool take_sample(wn_context *cx, sample *job, wn_csv_place start, char separator) {
+static bool take_sample(wn_context *cx, sample *job, wn_csv_cursor start, char separator) {
     job->kinds.count = 0;
     job->end = start;
     for (job->count = 0; job->count < SAMPLE_ROWS; job->count++) {
@@ -108,7 +108,7 @@ static bool ends_in_numbers(const sample *job) {
 }
 
 /* Spaces are also found in titles and between thousands, so they must do better on both counts. */
-static bool consider_spaces(wn_context *cx, sample *job, wn_csv_place start, fit best, char *separator) {
+static bool consider_spaces(wn_context *cx, sample *job, wn_csv_cursor start, fit best, char *separator) {
     if (!take_sample(cx, job, start, ' ')) return false;
     fit spaced = fit_of(job, false);
     if (!ends_in_numbers(job) || spaced.rows <= best.rows) return true;
@@ -123,7 +123,7 @@ static bool consider_spaces(wn_context *cx, sample *job, wn_csv_place start, fit
                         job->rows[job->count - 1].start.line);
 }
 
-static bool find_separator(wn_context *cx, sample *job, wn_csv_place start, char usual, char *separator) {
+static bool find_separator(wn_context *cx, sample *job, wn_csv_cursor start, char usual, char *separator) {
     if (usual == ',' && job->options->decimal == ',') usual = ';';
     const char candidates[] = {usual, '\t', ';', ',', '|'};
     fit best = {-1, 0};
@@ -139,11 +139,11 @@ static bool find_separator(wn_context *cx, sample *job, wn_csv_place start, char
 }
 
 /* Excel's way to say it: a first line such as `sep=;`. */
-static char take_declared_separator(wn_csv_place *place) {
-    wn_span line = place->rest;
+static char take_declared_separator(wn_csv_cursor *cursor) {
+    wn_span line = cursor->rest;
     wn_span_take(&line, "\"");
     if (!wn_span_take(&line, "sep=") || line.at == line.end || !strchr(",;\t |:", *line.at)) return 0;
-    wn_csv_skip_line(place);
+    wn_csv_skip_line(cursor);
     return *line.at;
 }
 
@@ -213,7 +213,7 @@ static bool fail_header_or_data(wn_context *cx, const row *r) {
     int64_t line = r->start.line;
     char skip[48] = "";
     if (line > 1) snprintf(skip, sizeof skip, "skip = %" PRId64 ", ", line - 1);
-    wn_csv_place next = r->start;
+    wn_csv_cursor next = r->start;
     wn_csv_skip_line(&next);
     while (next.rest.at[-1] == '\n' || next.rest.at[-1] == '\r') next.rest.at--;
     return wn_fail_file(cx,
@@ -251,7 +251,7 @@ static bool check_title(wn_context *cx, const sample *job, const row *title, cha
 
 /* NumPy's savetxt writes its header as a comment. */
 static bool take_commented_header(wn_context *cx, sample *job, const row *data, wn_csv_layout *layout) {
-    wn_csv_place comment = data->comment;
+    wn_csv_cursor comment = data->comment;
     row header;
     if (!comment.rest.at) return true;
     if (!wn_csv_next(cx, &comment, layout->separator, &job->record) || !summarise(cx, job, &header))
@@ -297,7 +297,7 @@ static bool take_given_header(wn_context *cx, sample *job, wn_csv_layout *layout
 bool wn_csv_find_layout(wn_context *cx, wn_span text, char usual, const wn_load_options *options,
                         wn_csv_layout *layout) {
     *layout = (wn_csv_layout){.data = {text, 1}};
-    wn_csv_place *start = &layout->data;
+    wn_csv_cursor *start = &layout->data;
     char declared = take_declared_separator(start);
     layout->separator = options->separator ? options->separator : declared;
     while (start->line <= options->skip && start->rest.at < start->rest.end) wn_csv_skip_line(start);

@@ -8,7 +8,7 @@
 typedef struct wn_csv_layout {
     char separator;
     bool has_header;
-    wn_csv_place header, data;
+    wn_csv_cursor header, data;
 } wn_csv_layout;
 
 /* `usual` is the separator that the file's extension suggests. */

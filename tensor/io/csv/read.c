@@ -23,8 +23,8 @@ typedef struct table {
     int64_t mark_line; /* where the decimal mark showed, or 0 */
 } table;
 
-static bool next_row(wn_context *cx, table *job, wn_csv_place *place) {
-    if (!wn_csv_next(cx, place, job->layout.separator, &job->record)) return false;
+static bool next_row(wn_context *cx, table *job, wn_csv_cursor *cursor) {
+    if (!wn_csv_next(cx, cursor, job->layout.separator, &job->record)) return false;
     return !job->record.bad_quotes ||
            wn_fail_file(cx, "line %" PRId64 ": a quote opens and does not close", job->record.start.line);
 }
@@ -45,9 +45,9 @@ static const char *keep_name(wn_context *cx, wn_list *texts, wn_csv_cell cell) {
 }
 
 static bool read_names(wn_context *cx, table *job, wn_list *texts) {
-    wn_csv_place place = job->layout.header;
+    wn_csv_cursor cursor = job->layout.header;
     if (!job->layout.has_header) return true;
-    if (!next_row(cx, job, &place)) return false;
+    if (!next_row(cx, job, &cursor)) return false;
     const char **names = wn_list_extend(cx, &job->names, job->record.width, sizeof *names);
     for (int64_t i = 0; names && i < job->names.count; i++) {
         names[i] = keep_name(cx, texts, job->record.cells[i]);
@@ -80,8 +80,8 @@ static bool measure_table(wn_context *cx, table *job) {
     int64_t limit = job->options->rows ? job->options->rows : INT64_MAX, totals = 0, total_line = 0;
     measure first = {record->start.line, job->names.count}, narrowest = {0, INT64_MAX};
     measure widest = {first.line, job->layout.has_header ? record->extent : 0};
-    for (wn_csv_place place = job->layout.data; job->rows < limit; job->rows++) {
-        if (!next_row(cx, job, &place)) return false;
+    for (wn_csv_cursor cursor = job->layout.data; job->rows < limit; job->rows++) {
+        if (!next_row(cx, job, &cursor)) return false;
         if (record->width == 0) break;
         measure whole = {record->start.line, record->width}, filled = {whole.line, record->extent};
         if (first.cells == 0) first = whole;
@@ -153,7 +153,7 @@ static bool find_named(wn_context *cx, const table *job, const wn_list *index, c
            wn_fail_file(cx, "several columns are named '%s': give a position", wn_show_text(name).text);
 }
 
-static bool find_placed(wn_context *cx, const table *job, int64_t position, int64_t *column) {
+static bool find_numbered(wn_context *cx, const table *job, int64_t position, int64_t *column) {
     *column = wn_from_position(position, job->width);
     if (*column >= 0 && *column < job->width) return true;
     return wn_fail(cx, WN_ERROR_INDEX, "column %" PRId64 " is out of range for %" PRId64 " columns%s",
@@ -169,7 +169,7 @@ static bool pick_columns(wn_context *cx, table *job) {
     for (int64_t i = 0; ok && i < count; i++) {
         wn_column column = asked ? asked[i] : (wn_column){NULL, i + 1};
         ok = column.name ? find_named(cx, job, &index, column.name, &picked[i])
-                         : find_placed(cx, job, column.position, &picked[i]);
+                         : find_numbered(cx, job, column.position, &picked[i]);
     }
     return ok;
 }
@@ -204,10 +204,10 @@ static bool find_decimal_mark(wn_context *cx, table *job) {
     const int64_t *picked = job->picked.items;
     char usual = job->layout.separator == ';' ? ',' : '.';
     job->mark = job->options->decimal ? job->options->decimal : usual;
-    wn_csv_place place = job->layout.data, doubt = {{NULL, NULL}, 0};
+    wn_csv_cursor cursor = job->layout.data, doubt = {{NULL, NULL}, 0};
     int64_t doubtful_column = 0;
     for (int64_t row = 0; !job->options->decimal && row < job->rows; row++) {
-        if (!next_row(cx, job, &place)) return false;
+        if (!next_row(cx, job, &cursor)) return false;
         for (int64_t i = 0; i < job->picked.count; i++) {
             if (is_ambiguous(job, cell_text(job, picked[i]), usual) && !doubt.line) {
                 doubt = job->record.start;
@@ -244,20 +244,20 @@ static bool fail_not_an_integer(wn_context *cx, const table *job, int64_t column
     return fail_cell(cx, job, column, complaint);
 }
 
-static bool store_cell(wn_context *cx, const table *job, int64_t column, wn_dtype dtype, char *place) {
+static bool store_cell(wn_context *cx, const table *job, int64_t column, wn_dtype dtype, char *element) {
     wn_span text = cell_text(job, column);
     wn_decimal number;
     bool missing = wn_is_missing(text, job->options);
     if (!missing && !wn_parse_decimal(text, job->mark, &number)) return fail_not_a_number(cx, job, column);
     if (wn_is_float(dtype)) {
-        wn_store_real(place, dtype, missing ? NAN : wn_decimal_real(&number));
+        wn_store_real(element, dtype, missing ? NAN : wn_decimal_real(&number));
         return true;
     }
     int64_t value = 0;
     if (missing || !wn_decimal_integer(&number, &value) || value < wn_lowest(dtype) ||
         value > wn_highest(dtype))
         return fail_not_an_integer(cx, job, column, dtype, missing);
-    wn_store_integer(place, dtype, value);
+    wn_store_integer(element, dtype, value);
     return true;
 }
 
@@ -266,10 +266,10 @@ static wn_tensor *read_values(wn_context *cx, table *job) {
     const int64_t *picked = job->picked.items, shape[] = {job->rows, job->picked.count};
     WN_OWNED wn_tensor *x = wn_tensor_new(cx, wn_backend_for(cx, WN_CPU), dtype, 2, shape);
     if (!x) return NULL;
-    wn_csv_place place = job->layout.data;
+    wn_csv_cursor cursor = job->layout.data;
     char *element = x->array.data;
     for (int64_t row = 0; row < job->rows; row++) {
-        if (!next_row(cx, job, &place)) return NULL;
+        if (!next_row(cx, job, &cursor)) return NULL;
         for (int64_t i = 0; i < job->picked.count; i++, element += wn_width(dtype)) {
             if (!store_cell(cx, job, picked[i], dtype, element)) return NULL;
         }

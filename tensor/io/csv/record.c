@@ -19,12 +19,12 @@ static void skip_padding(wn_span *text, char separator) {
     while (text->at < text->end && is_padding(*text->at, separator)) text->at++;
 }
 
-void wn_csv_skip_line(wn_csv_place *place) {
-    wn_span *rest = &place->rest;
+void wn_csv_skip_line(wn_csv_cursor *cursor) {
+    wn_span *rest = &cursor->rest;
     while (rest->at < rest->end && !is_line_end(*rest->at)) rest->at++;
     wn_span_take(rest, "\r");
     wn_span_take(rest, "\n");
-    place->line++;
+    cursor->line++;
 }
 
 wn_span wn_csv_trim(wn_span text) {
@@ -50,26 +50,27 @@ static const char *closing_quote(wn_span text, int64_t *lines) {
 }
 
 /* False if the cell is not wholly in quotes, and so is to be taken as it stands. */
-static bool take_quoted(wn_csv_place *place, char separator, wn_csv_record *record, wn_csv_cell *cell) {
+static bool take_quoted(wn_csv_cursor *cursor, char separator, wn_csv_record *record, wn_csv_cell *cell) {
     int64_t lines = 0;
-    const char *close = closing_quote(place->rest, &lines);
-    wn_span after = {close ? close + 1 : place->rest.end, place->rest.end};
+    const char *close = closing_quote(cursor->rest, &lines);
+    wn_span after = {close ? close + 1 : cursor->rest.end, cursor->rest.end};
     if (separator != ' ') skip_padding(&after, separator);
     if (!close || (after.at < after.end && !ends_cell(*after.at, separator))) {
         record->bad_quotes |= !close || lines > 0;
         return false;
     }
-    *cell = (wn_csv_cell){{place->rest.at + 1, close}, true};
-    place->rest = after;
-    place->line += lines;
+    *cell = (wn_csv_cell){{cursor->rest.at + 1, close}, true};
+    cursor->rest = after;
+    cursor->line += lines;
     return true;
 }
 
-static wn_csv_cell take_cell(wn_csv_place *place, char separator, wn_csv_record *record) {
-    wn_span *rest = &place->rest;
+static wn_csv_cell take_cell(wn_csv_cursor *cursor, char separator, wn_csv_record *record) {
+    wn_span *rest = &cursor->rest;
     wn_csv_cell cell;
     skip_padding(rest, separator);
-    if (rest->at < rest->end && *rest->at == '"' && take_quoted(place, separator, record, &cell)) return cell;
+    if (rest->at < rest->end && *rest->at == '"' && take_quoted(cursor, separator, record, &cell))
+        return cell;
     const char *start = rest->at, *at = start;
     while (at < rest->end && !ends_cell(*at, separator)) at++;
     rest->at = at;
@@ -83,17 +84,17 @@ static bool take_separator(wn_span *rest, char separator) {
     return true;
 }
 
-static bool take_record(wn_context *cx, wn_csv_place *place, char separator, wn_csv_record *record) {
+static bool take_record(wn_context *cx, wn_csv_cursor *cursor, char separator, wn_csv_record *record) {
     wn_list *list = &record->list;
-    record->start = *place;
+    record->start = *cursor;
     record->extent = list->count = 0;
     do {
         wn_csv_cell *cell = wn_list_extend(cx, list, 1, sizeof *cell);
         if (!cell) return false;
-        *cell = take_cell(place, separator, record);
+        *cell = take_cell(cursor, separator, record);
         if (cell->text.at < cell->text.end) record->extent = list->count;
-    } while (take_separator(&place->rest, separator));
-    wn_csv_skip_line(place);
+    } while (take_separator(&cursor->rest, separator));
+    wn_csv_skip_line(cursor);
     record->cells = list->items;
     record->width = list->count;
     /* This is how a lone missing value is told from an empty line. */
@@ -107,24 +108,24 @@ static bool is_comment(wn_span line) {
     return line.at == line.end || *line.at == ' ' || *line.at == '#' || is_line_end(*line.at);
 }
 
-bool wn_csv_next(wn_context *cx, wn_csv_place *place, char separator, wn_csv_record *record) {
+bool wn_csv_next(wn_context *cx, wn_csv_cursor *cursor, char separator, wn_csv_record *record) {
     record->after_gap = record->bad_quotes = false;
     record->comment.rest.at = NULL;
-    while (place->rest.at < place->rest.end) {
+    while (cursor->rest.at < cursor->rest.end) {
         if (!wn_may_continue(cx)) return false;
-        if (is_comment(place->rest)) {
-            record->comment = *place;
+        if (is_comment(cursor->rest)) {
+            record->comment = *cursor;
             record->comment.rest.at++;
-            wn_csv_skip_line(place);
-            record->comment.rest.end = place->rest.at;
+            wn_csv_skip_line(cursor);
+            record->comment.rest.end = cursor->rest.at;
             continue;
         }
-        if (!take_record(cx, place, separator, record)) return false;
+        if (!take_record(cx, cursor, separator, record)) return false;
         if (record->extent > 0) return true;
         record->after_gap = true;
         record->comment.rest.at = NULL;
     }
-    record->start = *place;
+    record->start = *cursor;
     record->width = record->extent = 0;
     return true;
 }

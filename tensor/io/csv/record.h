@@ -6,10 +6,10 @@
 #include "io/list.h"
 
 /* A cursor: copy it to come back. */
-typedef struct wn_csv_place {
+typedef struct wn_csv_cursor {
     wn_span rest;
     int64_t line;
-} wn_csv_place;
+} wn_csv_cursor;
 
 typedef struct wn_csv_cell {
     wn_span text; /* without its quotes; quotes inside are still doubled */
@@ -17,21 +17,21 @@ typedef struct wn_csv_cell {
 } wn_csv_cell;
 
 typedef struct wn_csv_record {
-    wn_csv_place start;
+    wn_csv_cursor start;
     wn_list list;
     const wn_csv_cell *cells;
-    int64_t width;        /* its cells; 0 at the end of the text */
-    int64_t extent;       /* those up to the last that is not empty */
-    bool after_gap;       /* an empty row came before it */
-    bool bad_quotes;      /* a quote opens that does not close properly */
-    wn_csv_place comment; /* the text of a comment on the line just above, or NULL */
+    int64_t width;         /* its cells; 0 at the end of the text */
+    int64_t extent;        /* those up to the last that is not empty */
+    bool after_gap;        /* an empty row came before it */
+    bool bad_quotes;       /* a quote opens that does not close properly */
+    wn_csv_cursor comment; /* the text of a comment on the line just above, or NULL */
 } wn_csv_record;
 
 /* The next record that is neither empty nor a comment. A separator of ' ' is any run of spaces and tabs.
  * Fails only for memory or an interrupt. The record starts as all zeros; free its list at the end. */
-bool wn_csv_next(wn_context *cx, wn_csv_place *place, char separator, wn_csv_record *record);
+bool wn_csv_next(wn_context *cx, wn_csv_cursor *cursor, char separator, wn_csv_record *record);
 
-void wn_csv_skip_line(wn_csv_place *place);
+void wn_csv_skip_line(wn_csv_cursor *cursor);
 
 /* Drops spaces, tabs and no-break spaces from both ends. */
 wn_span wn_csv_trim(wn_span text);

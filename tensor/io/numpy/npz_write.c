@@ -2,8 +2,8 @@
  * into another. It reads one member at a time, so they share one set of pieces. */
 #include "io/format.h"
 #include "io/numpy/npy.h"
-#include "io/pieces.h"
 #include "io/numpy/zip_failure.h"
+#include "io/pieces.h"
 
 enum {
     /* Every member is dated noon on 1 January 1980, so that equal tensors give equal files. */

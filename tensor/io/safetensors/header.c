@@ -166,14 +166,14 @@ static bool parse_members(wn_context *cx, parser *job) {
     return true;
 }
 
-static int compare_places(const void *a, const void *b) {
+static int compare_offsets(const void *a, const void *b) {
     const wn_described *x = a, *y = b;
     return x->begin != y->begin ? (x->begin > y->begin ? 1 : -1) : (x->end > y->end) - (x->end < y->end);
 }
 
 static bool check_tiling(wn_context *cx, wn_list *tensors, int64_t data_size) {
     if (tensors->count > 1)
-        qsort(tensors->items, (size_t)tensors->count, sizeof(wn_described), compare_places);
+        qsort(tensors->items, (size_t)tensors->count, sizeof(wn_described), compare_offsets);
     int64_t end = 0;
     for (int64_t i = 0; i < tensors->count; i++) {
         const wn_described *tensor = (wn_described *)tensors->items + i;

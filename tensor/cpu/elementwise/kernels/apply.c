@@ -11,9 +11,9 @@
 typedef struct row {
     int op, kinds;
     wn_typing typing;
-    wn_lanes (*unary)(wn_lanes);
-    wn_lanes (*binary)(wn_lanes, wn_lanes);
-    wn_lanes (*ternary)(wn_lanes, wn_lanes, wn_lanes);
+    wn_value (*unary)(wn_value);
+    wn_value (*binary)(wn_value, wn_value);
+    wn_value (*ternary)(wn_value, wn_value, wn_value);
 } row;
 
 WN_SHARED void loop(row r, wn_dtype compute, void *out, const void *const *inputs, int64_t count) {
@@ -27,13 +27,13 @@ WN_SHARED void loop(row r, wn_dtype compute, void *out, const void *const *input
 #endif
     WN_IN_STEP
     for (int64_t k = 0; k < count; k++) {
-        wn_lanes x = wn_load_lane(compute, a, k), y = wn_load_lane(compute, b, k),
-                 z = wn_load_lane(compute, c, k);
-        wn_lanes result = r.unary ? r.unary(x) : r.binary ? r.binary(x, y) : r.ternary(x, y, z);
+        wn_value x = wn_load_value(compute, a, k), y = wn_load_value(compute, b, k),
+                 z = wn_load_value(compute, c, k);
+        wn_value result = r.unary ? r.unary(x) : r.binary ? r.binary(x, y) : r.ternary(x, y, z);
         if (r.typing == WN_TESTS) {
-            ((uint8_t *)out)[k] = wn_lane_is_true(compute, result);
+            ((uint8_t *)out)[k] = wn_value_is_true(compute, result);
         } else {
-            wn_store_lane(compute, out, k, result);
+            wn_store_value(compute, out, k, result);
         }
     }
 }

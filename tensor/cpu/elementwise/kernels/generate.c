@@ -73,9 +73,9 @@ WN_SHARED void make_normal(wn_dtype compute, const uint32_t *words, int64_t pair
     transform(WN_OP_SIN, compute, &sines, &angles, (int)pairs);
     transform(WN_OP_COS, compute, &angles, &angles, (int)pairs);
     for (int64_t p = 0; p < pairs; p++) {
-        wn_lanes radius = wn_op_sqrt(wn_op_mul(wn_float_lanes(-2, -2), wn_load_lane(compute, &levels, p)));
-        wn_store_lane(compute, out, 2 * p, wn_op_mul(radius, wn_load_lane(compute, &angles, p)));
-        wn_store_lane(compute, out, 2 * p + 1, wn_op_mul(radius, wn_load_lane(compute, &sines, p)));
+        wn_value radius = wn_op_sqrt(wn_op_mul(wn_float_value(-2, -2), wn_load_value(compute, &levels, p)));
+        wn_store_value(compute, out, 2 * p, wn_op_mul(radius, wn_load_value(compute, &angles, p)));
+        wn_store_value(compute, out, 2 * p + 1, wn_op_mul(radius, wn_load_value(compute, &sines, p)));
     }
 }
 

@@ -1,6 +1,6 @@
 /* The operations that no compiler vectorises, by way of SLEEF, for the AVX2 build. Its `finz` functions give
- * each lane a result that the other lanes cannot change. Errors are at most 1 unit in the last place, or 3.5
- * for the float32 functions named u35, which are several times faster. */
+ * each lane a result that the other lanes cannot change. Errors are at most 1 unit in the last position,
+ * or 3.5 for the float32 functions named u35, which are several times faster. */
 #ifndef WN_CPU_ELEMENTWISE_KERNELS_VECTOR_MATH_H
 #define WN_CPU_ELEMENTWISE_KERNELS_VECTOR_MATH_H
 

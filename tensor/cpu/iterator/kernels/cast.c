@@ -17,14 +17,14 @@ WN_SPECIALISED int32_t saturate_narrow(double value, wn_dtype dtype) {
 WN_SPECIALISED void cast_pair(char *restrict to, wn_dtype to_dtype, const char *restrict from,
                               wn_dtype from_dtype, int64_t count) {
     for (int64_t i = 0; i < count; i++) {
-        char *place = to + i * wn_width(to_dtype);
+        char *position = to + i * wn_width(to_dtype);
         const char *source = from + i * wn_width(from_dtype);
         if (!wn_is_float(from_dtype)) {
-            wn_store_integer(place, to_dtype, wn_load_integer(source, from_dtype));
+            wn_store_integer(position, to_dtype, wn_load_integer(source, from_dtype));
         } else if (wn_is_integer(to_dtype) && to_dtype != WN_INT64) {
-            wn_store_integer(place, to_dtype, saturate_narrow(wn_load_real(source, from_dtype), to_dtype));
+            wn_store_integer(position, to_dtype, saturate_narrow(wn_load_real(source, from_dtype), to_dtype));
         } else {
-            wn_store_real(place, to_dtype, wn_load_real(source, from_dtype));
+            wn_store_real(position, to_dtype, wn_load_real(source, from_dtype));
         }
     }
 }

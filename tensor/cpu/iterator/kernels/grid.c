@@ -12,7 +12,7 @@ enum {
 };
 
 WN_SPECIALISED void move_band(const wn_grid *grid, int64_t top, int height, char *to, int64_t pitch,
-                              bool fills, uint64_t lane, int bytes) {
+                              bool fills, uint64_t cell, int bytes) {
     const int64_t *offsets = grid->offsets;
     char *rows[TOGETHER];
     for (int i = 0; i < height; i++) rows[i] = grid->base + grid->starts[top + i] * grid->unit;
@@ -20,7 +20,7 @@ WN_SPECIALISED void move_band(const wn_grid *grid, int64_t top, int height, char
         int64_t offset = offsets[j];
         for (int i = 0; i < height; i++) {
             if (fills) {
-                wn_set_lane(rows[i] + offset, 0, bytes, lane);
+                wn_set_lane(rows[i] + offset, 0, bytes, cell);
             } else {
                 wn_set_lane(to + (top + i) * pitch, j, bytes, wn_lane(rows[i] + offset, 0, bytes));
             }
@@ -28,9 +28,9 @@ WN_SPECIALISED void move_band(const wn_grid *grid, int64_t top, int height, char
     }
 }
 
-WN_SPECIALISED void move_sized(wn_grid grid, char *to, int64_t pitch, const void *lane, bool fills,
+WN_SPECIALISED void move_sized(wn_grid grid, char *to, int64_t pitch, const void *cell, bool fills,
                                int bytes) {
-    uint64_t value = fills ? wn_lane(lane, 0, bytes) : 0;
+    uint64_t value = fills ? wn_lane(cell, 0, bytes) : 0;
     for (int64_t left = 0, columns = grid.columns; left < columns;
          left += STRIP, grid.offsets += grid.columns) {
         char *strip = fills ? NULL : to + left * bytes;
@@ -42,12 +42,12 @@ WN_SPECIALISED void move_sized(wn_grid grid, char *to, int64_t pitch, const void
     }
 }
 
-WN_SPECIALISED void move(const wn_grid *grid, char *to, int64_t pitch, const void *lane, bool fills) {
+WN_SPECIALISED void move(const wn_grid *grid, char *to, int64_t pitch, const void *cell, bool fills) {
     switch (grid->bytes) {
-    case 1: move_sized(*grid, to, pitch, lane, fills, 1); break;
-    case 2: move_sized(*grid, to, pitch, lane, fills, 2); break;
-    case 4: move_sized(*grid, to, pitch, lane, fills, 4); break;
-    default: move_sized(*grid, to, pitch, lane, fills, 8);
+    case 1: move_sized(*grid, to, pitch, cell, fills, 1); break;
+    case 2: move_sized(*grid, to, pitch, cell, fills, 2); break;
+    case 4: move_sized(*grid, to, pitch, cell, fills, 4); break;
+    default: move_sized(*grid, to, pitch, cell, fills, 8);
     }
 }
 
@@ -55,8 +55,8 @@ static void gather(char *to, int64_t pitch, const wn_grid *from) {
     move(from, to, pitch, NULL, false);
 }
 
-static void fill(const wn_grid *to, const void *lane) {
-    move(to, NULL, 0, lane, true);
+static void fill(const wn_grid *to, const void *cell) {
+    move(to, NULL, 0, cell, true);
 }
 
 const wn_grid_kernels WN_BUILT_AS(wn_grid_portable, wn_grid_avx2) = {gather, fill};

@@ -1,10 +1,10 @@
-/* Moving a grid of lanes: rows that start anywhere, in each of which the lanes lie at the same offsets. */
+/* Moving a grid of cells: rows that start anywhere, in each of which the cells lie at the same offsets. */
 #ifndef WN_CPU_ITERATOR_KERNELS_GRID_H
 #define WN_CPU_ITERATOR_KERNELS_GRID_H
 
 #include "cpu/isa.h"
 
-/* Lane j of row i, of 1, 2, 4 or 8 `bytes`, is at base + starts[i] * unit + offsets[j]. */
+/* Cell j of row i, of 1, 2, 4 or 8 `bytes`, is at base + starts[i] * unit + offsets[j]. */
 typedef struct wn_grid {
     char *base;
     const int64_t *starts, *offsets;
@@ -16,7 +16,7 @@ typedef struct wn_grid {
 typedef struct wn_grid_kernels {
     /* The rows of `to` are `pitch` bytes apart. */
     void (*gather)(char *to, int64_t pitch, const wn_grid *from);
-    void (*fill)(const wn_grid *to, const void *lane);
+    void (*fill)(const wn_grid *to, const void *cell);
 } wn_grid_kernels;
 
 extern const wn_grid_kernels wn_grid_portable, wn_grid_avx2;

@@ -1,8 +1,8 @@
 /* Maps are decoded a tile at a time. A bitmap is searched once for a tile, and then followed. */
 #include "cpu/iterator/kernels/maps.h"
 
-#include "cpu/select/kernels/bits.h"
 #include "cpu/iterator/kernels/widths.h"
+#include "cpu/select/kernels/bits.h"
 
 /* Entries of a bitmap that lie this close together are decoded in one go. */
 enum { CLOSE_ENTRIES = 2048 };
@@ -48,9 +48,9 @@ static void add_outer(int64_t *sums, const int64_t *starts, int64_t rows, const 
     }
 }
 
-/* In doubles, which vectorise. Beside 1.5 * 2^52 a double's last place is 1, so adding that rounds and leaves
- * the integer in the low bits. The quotient of value + 0.5 is at least 0.5 / divisor from an integer, and
- * below 2^48 the error of the product is an eighth of that at most. */
+/* In doubles, which vectorise. Beside 1.5 * 2^52 a double's last position is 1, so adding that rounds and
+ * leaves the integer in the low bits. The quotient of value + 0.5 is at least 0.5 / divisor from an integer,
+ * and below 2^48 the error of the product is an eighth of that at most. */
 static void divide(int64_t *restrict values, int64_t *restrict remainders, int64_t divisor, int64_t origin,
                    int64_t count) {
     typedef union {
@@ -78,12 +78,12 @@ static int64_t find_breach(const int64_t *values, int64_t count, const wn_rule *
     return first;
 }
 
-static bool from_positions(int64_t *places, const int64_t *positions, int64_t count, int64_t limit) {
+static bool from_positions(int64_t *indices, const int64_t *positions, int64_t count, int64_t limit) {
     int64_t all_valid = -1;
     for (int64_t i = 0; i < count; i++) {
-        int64_t place = positions[i] + (positions[i] < 0 ? limit : -1);
-        int64_t valid = -(int64_t)((place >= 0) & (place < limit));
-        places[i] = place & valid;
+        int64_t position = positions[i] + (positions[i] < 0 ? limit : -1);
+        int64_t valid = -(int64_t)((position >= 0) & (position < limit));
+        indices[i] = position & valid;
         all_valid &= valid;
     }
     return all_valid != 0;
@@ -93,8 +93,8 @@ static void spoil(const wn_map *map) {
     __atomic_store_n(map->spoiled, 1, __ATOMIC_RELAXED);
 }
 
-static void decode_positions(int64_t *places, const int64_t *positions, int64_t count, const wn_map *map) {
-    if (!from_positions(places, positions, count, map->limit)) spoil(map);
+static void decode_positions(int64_t *indices, const int64_t *positions, int64_t count, const wn_map *map) {
+    if (!from_positions(indices, positions, count, map->limit)) spoil(map);
 }
 
 /* The block that holds set bit k, by steps that double from a guess. */
@@ -107,7 +107,7 @@ static int64_t find_block(const int64_t *ranks, int64_t blocks, int64_t k, int64
     return low;
 }
 
-static int64_t place_in_block(const wn_map *map, int64_t block, int64_t k) {
+static int64_t position_in_block(const wn_map *map, int64_t block, int64_t k) {
     const uint64_t *words = (const uint64_t *)map->data + block * WN_BLOCK_WORDS;
     int rank = (int)(k - map->ranks[block]), w = 0, before = 0;
     for (int i = 0, total = 0; i < WN_BLOCK_WORDS - 1; i++) {
@@ -127,25 +127,25 @@ static int64_t bitmap_entry(const wn_map *map, int64_t k) {
     int64_t blocks = wn_bitmap_blocks(map->limit), total = map->ranks[blocks];
     if (k >= total) return 0;
     int64_t guess = (int64_t)((double)k / (double)total * (double)(blocks - 1));
-    return place_in_block(map, find_block(map->ranks, blocks, k, guess), k);
+    return position_in_block(map, find_block(map->ranks, blocks, k, guess), k);
 }
 
-static void decode_bitmap(int64_t *places, const wn_map *map, int64_t first, int64_t count) {
+static void decode_bitmap(int64_t *positions, const wn_map *map, int64_t first, int64_t count) {
     int64_t present = wn_max(0, wn_min(count, wn_set_bits(map) - first));
     if (present)
-        wn_bits()->places(places, (wn_bit_span){map, first ? bitmap_entry(map, first) : 0, present}, 0,
-                          false);
-    for (int64_t i = present; i < count; i++) places[i] = 0;
+        wn_bits()->positions(positions, (wn_bit_span){map, first ? bitmap_entry(map, first) : 0, present}, 0,
+                             false);
+    for (int64_t i = present; i < count; i++) positions[i] = 0;
 }
 
 static void look_up_bitmap(int64_t *ks, const wn_map *map, int64_t count) {
     int64_t low = ks[0], high = ks[0];
     for (int64_t i = 1; i < count; i++) low = wn_min(low, ks[i]), high = wn_max(high, ks[i]);
     if (high - low < wn_min(CLOSE_ENTRIES, 16 * count)) {
-        int64_t places[CLOSE_ENTRIES];
-        decode_bitmap(places, map, low, high - low + 1);
+        int64_t positions[CLOSE_ENTRIES];
+        decode_bitmap(positions, map, low, high - low + 1);
         /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): every k lies in what was decoded */
-        for (int64_t i = 0; i < count; i++) ks[i] = places[ks[i] - low];
+        for (int64_t i = 0; i < count; i++) ks[i] = positions[ks[i] - low];
     } else {
         for (int64_t i = 0; i < count; i++) ks[i] = bitmap_entry(map, ks[i]);
     }
@@ -158,23 +158,23 @@ WN_SPECIALISED int64_t packed_entry(const void *data, int bits, int64_t k, int s
                      ((1U << bits) - 1));
 }
 
-/* Reads the entries that `places` names, or else `count` of them from `first`. */
-WN_SPECIALISED void read_sized(int64_t *restrict places, const wn_map *map, bool is_named, int64_t first,
+/* Reads the entries that `positions` names, or else `count` of them from `first`. */
+WN_SPECIALISED void read_sized(int64_t *restrict positions, const wn_map *map, bool is_named, int64_t first,
                                int64_t count, int size) {
     const void *data = map->data;
     int bits = map->bits;
     for (int64_t i = 0; i < count; i++)
-        places[i] = packed_entry(data, bits, is_named ? places[i] : first + i, size);
+        positions[i] = packed_entry(data, bits, is_named ? positions[i] : first + i, size);
 }
 
-WN_SPECIALISED void read_packed(int64_t *places, const wn_map *map, bool is_named, int64_t first,
+WN_SPECIALISED void read_packed(int64_t *positions, const wn_map *map, bool is_named, int64_t first,
                                 int64_t count) {
     switch (map->encoding == WN_BORROWED ? 64 : map->bits) {
-    case 8: read_sized(places, map, is_named, first, count, 1); break;
-    case 16: read_sized(places, map, is_named, first, count, 2); break;
-    case 32: read_sized(places, map, is_named, first, count, 4); break;
-    case 64: read_sized(places, map, is_named, first, count, 8); break;
-    default: read_sized(places, map, is_named, first, count, 0);
+    case 8: read_sized(positions, map, is_named, first, count, 1); break;
+    case 16: read_sized(positions, map, is_named, first, count, 2); break;
+    case 32: read_sized(positions, map, is_named, first, count, 4); break;
+    case 64: read_sized(positions, map, is_named, first, count, 8); break;
+    default: read_sized(positions, map, is_named, first, count, 0);
     }
 }
 
@@ -187,24 +187,24 @@ static void look_up(int64_t *ks, const wn_map *map, int64_t count) {
     if (map->encoding == WN_BORROWED) decode_positions(ks, ks, count, map);
 }
 
-static void decode(int64_t *places, const wn_map *map, int64_t first, int64_t step, int64_t count) {
+static void decode(int64_t *positions, const wn_map *map, int64_t first, int64_t step, int64_t count) {
     if (step != 1) {
-        ramp(places, first, step, count);
-        look_up(places, map, count);
+        ramp(positions, first, step, count);
+        look_up(positions, map, count);
     } else if (map->encoding == WN_PACKED) {
-        read_packed(places, map, false, first, count);
+        read_packed(positions, map, false, first, count);
     } else if (map->encoding == WN_BITMAP) {
-        decode_bitmap(places, map, first, count);
+        decode_bitmap(positions, map, first, count);
     } else {
-        decode_positions(places, (const int64_t *)map->data + first, count, map);
+        decode_positions(positions, (const int64_t *)map->data + first, count, map);
     }
 }
 
 static int64_t entry(const wn_map *map, int64_t k) {
     if (map->encoding == WN_PACKED) return wn_packed_entry(map, k);
     if (map->encoding == WN_BITMAP) return bitmap_entry(map, k);
-    int64_t place = wn_from_position(((const int64_t *)map->data)[k], map->limit);
-    if ((uint64_t)place < (uint64_t)map->limit) return place;
+    int64_t position = wn_from_position(((const int64_t *)map->data)[k], map->limit);
+    if ((uint64_t)position < (uint64_t)map->limit) return position;
     spoil(map);
     return 0;
 }
@@ -318,9 +318,9 @@ WN_SPECIALISED int64_t pick_plain(char *restrict to, const char *table, int64_t 
         for (int j = 0; j < 4; j++) {
             if (ahead)
                 wn_prefetch(table, (int64_t)(((uint64_t)positions[i + j + ahead] - 1) * (uint64_t)step));
-            uint64_t place = (uint64_t)positions[i + j] - 1;
-            if (__builtin_expect(place >= limit, 0)) return i;
-            values[j] = wn_lane(table + (int64_t)place * step, 0, width);
+            uint64_t position = (uint64_t)positions[i + j] - 1;
+            if (__builtin_expect(position >= limit, 0)) return i;
+            values[j] = wn_lane(table + (int64_t)position * step, 0, width);
             __asm__("" : "+r"(values[j])); /* keeps the compiler from gathering the four into a vector */
         }
         for (int j = 0; j < 4; j++) wn_set_lane(to, i + j, width, values[j]);
@@ -379,28 +379,28 @@ static bool pick(char *to, const char *table, const wn_map *map, int64_t first, 
     return true;
 }
 
-WN_SPECIALISED void encode_sized(char *restrict data, int64_t first, const int64_t *restrict places,
+WN_SPECIALISED void encode_sized(char *restrict data, int64_t first, const int64_t *restrict positions,
                                  int64_t count, int size) {
-    for (int64_t i = 0; i < count; i++) wn_set_lane(data, first + i, size, (uint64_t)places[i]);
+    for (int64_t i = 0; i < count; i++) wn_set_lane(data, first + i, size, (uint64_t)positions[i]);
 }
 
 /* Eight codes fill whole bytes. */
-static void encode_codes(uint8_t *bytes, int bits, const int64_t *places, int64_t count) {
+static void encode_codes(uint8_t *bytes, int bits, const int64_t *positions, int64_t count) {
     for (int64_t i = 0; i < count; i += 8) {
         int n = (int)wn_min(8, count - i);
         uint64_t codes = 0;
-        for (int j = 0; j < n; j++) codes |= (uint64_t)places[i + j] << j * bits;
+        for (int j = 0; j < n; j++) codes |= (uint64_t)positions[i + j] << j * bits;
         for (int bit = 0; bit < n * bits; bit += 8) *bytes++ = (uint8_t)(codes >> bit);
     }
 }
 
-static void encode(const wn_map *map, int64_t first, const int64_t *places, int64_t count) {
+static void encode(const wn_map *map, int64_t first, const int64_t *positions, int64_t count) {
     switch (map->bits) {
-    case 8: encode_sized(map->data, first, places, count, 1); break;
-    case 16: encode_sized(map->data, first, places, count, 2); break;
-    case 32: encode_sized(map->data, first, places, count, 4); break;
-    case 64: encode_sized(map->data, first, places, count, 8); break;
-    default: encode_codes((uint8_t *)map->data + first / 8 * map->bits, map->bits, places, count);
+    case 8: encode_sized(map->data, first, positions, count, 1); break;
+    case 16: encode_sized(map->data, first, positions, count, 2); break;
+    case 32: encode_sized(map->data, first, positions, count, 4); break;
+    case 64: encode_sized(map->data, first, positions, count, 8); break;
+    default: encode_codes((uint8_t *)map->data + first / 8 * map->bits, map->bits, positions, count);
     }
 }
 

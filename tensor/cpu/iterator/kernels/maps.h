@@ -1,4 +1,4 @@
-/* Reading and making maps, and the arithmetic that turns places into addresses. */
+/* Reading and making maps, and the arithmetic that turns positions into addresses. */
 #ifndef WN_CPU_ITERATOR_KERNELS_MAPS_H
 #define WN_CPU_ITERATOR_KERNELS_MAPS_H
 
@@ -10,7 +10,7 @@ typedef struct wn_map_kernels {
     /* One entry. */
     int64_t (*entry)(const wn_map *map, int64_t k);
     /* Entries first, first + step, ... */
-    void (*decode)(int64_t *places, const wn_map *map, int64_t first, int64_t step, int64_t count);
+    void (*decode)(int64_t *indices, const wn_map *map, int64_t first, int64_t step, int64_t count);
     /* Replaces each k by entry k. */
     void (*look_up)(int64_t *ks, const wn_map *map, int64_t count);
     /* to[i] = table[entry first + i], of `width` bytes. False if it has no shortcut for such a map, or none
@@ -22,11 +22,11 @@ typedef struct wn_map_kernels {
     int64_t (*pick_borrowed)(char *to, const char *table, int64_t step, const wn_map *map, int64_t first,
                              int64_t count, bool is_far, int width);
     /* Stores entries of a packed map, from a multiple of 8. */
-    void (*encode)(const wn_map *map, int64_t first, const int64_t *places, int64_t count);
+    void (*encode)(const wn_map *map, int64_t first, const int64_t *indices, int64_t count);
     /* The first value that breaks the rule, or `count`. */
     int64_t (*find_breach)(const int64_t *values, int64_t count, const wn_rule *rule);
     /* Positions counted from 0; 0 for a bad one. True if none was bad. */
-    bool (*from_positions)(int64_t *places, const int64_t *positions, int64_t count, int64_t limit);
+    bool (*from_positions)(int64_t *indices, const int64_t *positions, int64_t count, int64_t limit);
     /* sums[i] = first + i * step */
     void (*ramp)(int64_t *sums, int64_t first, int64_t step, int64_t count);
     /* to[i] = values[i] * factor + offset, perhaps in place */

@@ -41,24 +41,24 @@ WN_SPECIALISED int64_t rows_ahead(int64_t bytes) {
 
 typedef enum motion { STRIDED, GATHER, SCATTER } motion;
 
-/* STRIDED takes no places: it reads `rows` by their step. `other` is the side that is not `rows`. */
+/* STRIDED takes no positions: it reads `rows` by their step. `other` is the side that is not `rows`. */
 WN_SPECIALISED void move_rows(motion how, const wn_scattered *rows, char *other, int64_t other_step,
                               int64_t bytes, int piece) {
     char *base = rows->base;
-    const int64_t *places = rows->places;
+    const int64_t *positions = rows->positions;
     int64_t step = rows->step, count = rows->count, i = 0;
     if (how != STRIDED && rows->is_far) {
         int64_t ahead = wn_min(rows_ahead(bytes), count);
-        for (int64_t j = 0; j < ahead; j++) prefetch_row(base + places[j] * step, bytes, piece);
+        for (int64_t j = 0; j < ahead; j++) prefetch_row(base + positions[j] * step, bytes, piece);
         for (; i < count - ahead; i++) {
-            prefetch_row(base + places[i + ahead] * step, bytes, piece);
-            char *row = base + places[i] * step, *mate = other + i * other_step;
+            prefetch_row(base + positions[i + ahead] * step, bytes, piece);
+            char *row = base + positions[i] * step, *mate = other + i * other_step;
             move_row(how == SCATTER ? row : mate, how == SCATTER ? mate : row, bytes, piece);
         }
     }
 #pragma GCC unroll 4
     for (; i < count; i++) {
-        char *row = base + (how == STRIDED ? i : places[i]) * step, *mate = other + i * other_step;
+        char *row = base + (how == STRIDED ? i : positions[i]) * step, *mate = other + i * other_step;
         move_row(how == SCATTER ? row : mate, how == SCATTER ? mate : row, bytes, piece);
     }
 }
@@ -177,8 +177,8 @@ static void gather(char *to, const wn_scattered *from, bool bypasses) {
     }
     int64_t ahead = rows_ahead(bytes);
     for (int64_t i = 0; i < from->count; i++) {
-        const char *next = from->base + from->places[wn_min(i + ahead, from->count - 1)] * from->step;
-        bypass_row(to + i * bytes, from->base + from->places[i] * from->step, bytes, next);
+        const char *next = from->base + from->positions[wn_min(i + ahead, from->count - 1)] * from->step;
+        bypass_row(to + i * bytes, from->base + from->positions[i] * from->step, bytes, next);
     }
 }
 
@@ -194,7 +194,7 @@ static void fill_scattered(const wn_scattered *to, const void *value, int width)
         return;
     }
     for (int64_t i = 0; i < to->count; i++)
-        fill_pattern(to->base + to->places[i] * to->step, to->bytes, pattern);
+        fill_pattern(to->base + to->positions[i] * to->step, to->bytes, pattern);
 }
 
 typedef uint8_t bytes16 __attribute__((vector_size(16)));

@@ -8,10 +8,10 @@
 /* Below this, the partial lines at a row's ends cost more than bypassing the cache saves. */
 enum { WN_BYPASS_ROW = 256 };
 
-/* Row i of `count` starts at base + places[i] * step. */
+/* Row i of `count` starts at base + positions[i] * step. */
 typedef struct wn_scattered {
     char *base;
-    const int64_t *places;
+    const int64_t *positions;
     int64_t step, count, bytes;
     bool is_far; /* likely to miss the cache, so worth prefetching */
 } wn_scattered;

@@ -14,9 +14,9 @@
 
 enum { WN_CACHE_LINE = 64 };
 
-/* The hardware prefetches for each stream of addresses apart, so a core reads a quarter faster from several
- * at once, if they are far enough from one another. Prefetching them by hand only slows that. */
-enum { WN_STREAMS = 4, WN_STREAM_GAP = 16 << 10 };
+/* The hardware prefetches for each stripe (a long run of addresses) apart, so a core reads a quarter faster
+ * from several at once, if they are far enough from one another. Prefetching them by hand only slows that. */
+enum { WN_STRIPES = 4, WN_STRIPE_GAP = 16 << 10 };
 
 /* Rows of several narrow elements move as one lane, so a lane need not be aligned. */
 typedef uint16_t wn_loose16 __attribute__((aligned(1)));

@@ -2,8 +2,8 @@
  * shuffle looks up for 32 codes; interleaving the four results gives the floats exactly.
  *
  * They come out in this order: the even codes of a block and then the odd ones, each as four registers, of
- * which register q has four from places 8q to 8q + 7 and four from 32 places later. A product reorders the
- * vector once rather than every line. */
+ * which register q has four from positions 8q to 8q + 7 and four from 32 positions later. A product reorders
+ * the vector once rather than every line. */
 #ifndef WN_CPU_MATMUL_KERNELS_NIBBLES_H
 #define WN_CPU_MATMUL_KERNELS_NIBBLES_H
 
@@ -72,9 +72,9 @@ WN_SHARED int64_t expand_nibbles(const wn_coded_lines *lines, int64_t first, flo
         decode_alternate(&planes, bytes + i / 2, (int)(first & 1), even);
         decode_alternate(&planes, bytes + i / 2, (int)(first & 1) + 1, odd);
         for (int64_t q = 0; q < 4; q++) {
-            float *place = to + i + 8 * q;
-            _mm256_storeu2_m128(place + 32, place, _mm256_unpacklo_ps(even[q], odd[q]));
-            _mm256_storeu2_m128(place + 36, place + 4, _mm256_unpackhi_ps(even[q], odd[q]));
+            float *position = to + i + 8 * q;
+            _mm256_storeu2_m128(position + 32, position, _mm256_unpacklo_ps(even[q], odd[q]));
+            _mm256_storeu2_m128(position + 36, position + 4, _mm256_unpackhi_ps(even[q], odd[q]));
         }
     }
     return i;

@@ -7,8 +7,8 @@
 
 enum {
     BLOCK = 4,
-    /* A few rows of `a` use each row of `b` once, straight from memory, where few streams prefetch best. */
-    STREAMING_DEPTH = 8,
+    /* A few rows of `a` use each row of `b` once, straight from memory, where few stripes prefetch best. */
+    UNCACHED_DEPTH = 8,
     CACHED_DEPTH = 128
 };
 
@@ -144,7 +144,7 @@ static void by_dots(const wn_product *product) {
 }
 
 static void by_rows(const wn_product *product) {
-    int64_t width = wn_width(product->dtype), depth = product->m <= BLOCK ? STREAMING_DEPTH : CACHED_DEPTH;
+    int64_t width = wn_width(product->dtype), depth = product->m <= BLOCK ? UNCACHED_DEPTH : CACHED_DEPTH;
     if (product->n * width <= 4 * LANE_BYTES) depth = CACHED_DEPTH;
     wn_product p = *product;
     for (int64_t d = 0; d < product->k; d += depth) {

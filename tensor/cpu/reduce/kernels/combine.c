@@ -46,16 +46,16 @@ WN_SPECIALISED void combine_rows(wn_combine how, wn_dtype dtype, wn_scattered to
     if (to.bytes == width) {
         for (int64_t i = 0; i < to.count; i++) {
             if (to.is_far && i + AHEAD_ELEMENTS < to.count)
-                wn_prefetch(to.base, to.places[i + AHEAD_ELEMENTS] * to.step);
-            combine_one(how, dtype, to.base + to.places[i] * to.step, from + i * width);
+                wn_prefetch(to.base, to.positions[i + AHEAD_ELEMENTS] * to.step);
+            combine_one(how, dtype, to.base + to.positions[i] * to.step, from + i * width);
         }
         return;
     }
     for (int64_t i = 0; i < to.count; i++) {
         int64_t ahead = to.is_far && i + AHEAD_ROWS < to.count ? wn_min(to.bytes, AHEAD_BYTES) : 0;
         for (int64_t at = 0; at < ahead; at += WN_CACHE_LINE)
-            wn_prefetch(to.base, to.places[i + AHEAD_ROWS] * to.step + at);
-        combine_row(how, dtype, to.base + to.places[i] * to.step, from + i * to.bytes, to.bytes / width);
+            wn_prefetch(to.base, to.positions[i + AHEAD_ROWS] * to.step + at);
+        combine_row(how, dtype, to.base + to.positions[i] * to.step, from + i * to.bytes, to.bytes / width);
     }
 }
 

@@ -1,4 +1,4 @@
-/* Combining rows into scattered places, in order. */
+/* Combining rows into scattered positions, in order. */
 #ifndef WN_CPU_REDUCE_KERNELS_COMBINE_H
 #define WN_CPU_REDUCE_KERNELS_COMBINE_H
 

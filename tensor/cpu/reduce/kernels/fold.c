@@ -1,10 +1,10 @@
-/* The loops of cpu/reduce/fold.h. Each is written once over a constant `kind` and `dtype`, and inlined for each
- * pair. Floats are added in a fixed pattern, a few at a time in their own precision and then in double, so
- * sums are accurate and every instruction set rounds alike. */
+/* The loops of cpu/reduce/fold.h. Each is written once over a constant `kind` and `dtype`, and inlined for
+ * each pair. Floats are added in a fixed pattern, a few at a time in their own precision and then in double,
+ * so sums are accurate and every instruction set rounds alike. */
 #include "cpu/reduce/fold.h"
 
-#include "cpu/isa.h"
 #include "cpu/elementwise/kernels/values.h"
+#include "cpu/isa.h"
 #include "cpu/iterator/kernels/widths.h"
 
 enum {
@@ -43,11 +43,11 @@ WN_SHARED bool is_nonzero(variant v, const void *values, int64_t i) {
 }
 
 WN_SHARED int32_t narrow_key(variant v, const void *values, int64_t i) {
-    return wn_narrow_key(values, i, v.dtype, v.ordering, v.kind == WN_FOLD_PLACE);
+    return wn_narrow_key(values, i, v.dtype, v.ordering, v.kind == WN_FOLD_ARG);
 }
 
 WN_SHARED int64_t key_at(variant v, const void *values, int64_t i) {
-    return wn_key_of(values, i, v.dtype, v.ordering, v.kind == WN_FOLD_PLACE);
+    return wn_key_of(values, i, v.dtype, v.ordering, v.kind == WN_FOLD_ARG);
 }
 
 WN_SHARED int32_t higher(int32_t a, int32_t b) {
@@ -60,7 +60,7 @@ WN_SHARED void absorb(variant v, wn_cell *restrict value, wn_cell *restrict extr
     bool is_real = wn_is_float(v.dtype);
     if (v.kind == WN_FOLD_EXTREME) {
         value[j].i64 = wn_max(value[j].i64, next.value.i64);
-    } else if (v.kind == WN_FOLD_PLACE) {
+    } else if (v.kind == WN_FOLD_ARG) {
         extra[j].i64 = next.value.i64 > value[j].i64 ? seen + next.extra.i64 : extra[j].i64;
         value[j].i64 = wn_max(value[j].i64, next.value.i64);
     } else if (v.kind == WN_FOLD_MOMENTS) {
@@ -81,10 +81,10 @@ WN_SHARED void absorb(variant v, wn_cell *restrict value, wn_cell *restrict extr
 /* Makes accumulators that hold nothing. */
 WN_SHARED void clear(variant v, wn_accumulators all, int64_t count) {
     wn_cell start = {0};
-    if (v.kind == WN_FOLD_EXTREME || v.kind == WN_FOLD_PLACE) start.i64 = INT64_MIN;
+    if (v.kind == WN_FOLD_EXTREME || v.kind == WN_FOLD_ARG) start.i64 = INT64_MIN;
     if (v.kind == WN_FOLD_PRODUCT) wn_store_integer(&start, wn_is_float(v.dtype) ? WN_FLOAT64 : WN_INT64, 1);
     for (int64_t j = 0; j < count; j++) all.value[j].i64 = start.i64;
-    if (v.kind != WN_FOLD_PLACE && v.kind != WN_FOLD_MOMENTS) return;
+    if (v.kind != WN_FOLD_ARG && v.kind != WN_FOLD_MOMENTS) return;
     for (int64_t j = 0; j < count; j++) all.extra[j].i64 = 0;
 }
 
@@ -99,12 +99,12 @@ WN_SHARED double sum_of_lanes(const floats *a) {
     return (half[0] + half[2]) + (half[1] + half[3]);
 }
 
-/* A tile's worth in all, from streams that are `gap` elements apart. */
-WN_SHARED double sum_of_streams(const float *values, int64_t gap) {
+/* A tile's worth in all, from stripes that are `gap` elements apart. */
+WN_SHARED double sum_of_stripes(const float *values, int64_t gap) {
     floats a = {0}, b = {0}, c = {0}, d = {0};
 #pragma GCC unroll 1
-    for (int i = 0; i < WN_TILE / WN_STREAMS; i += LANES) {
-        for (int s = 0; s < WN_STREAMS; s++) {
+    for (int i = 0; i < WN_TILE / WN_STRIPES; i += LANES) {
+        for (int s = 0; s < WN_STRIPES; s++) {
             const floats *next = (const floats *)(values + s * gap + i);
             a += next[0], b += next[1], c += next[2], d += next[3];
         }
@@ -202,9 +202,9 @@ WN_SHARED void fold_run(variant v, wn_accumulators into, int64_t j, int64_t seen
     }
     if (v.kind == WN_FOLD_COUNT) {
         run.value.i64 = count_of(v, values, count);
-    } else if (v.kind == WN_FOLD_EXTREME || v.kind == WN_FOLD_PLACE) {
+    } else if (v.kind == WN_FOLD_EXTREME || v.kind == WN_FOLD_ARG) {
         run.value.i64 = highest_key(v, values, count);
-        if (v.kind == WN_FOLD_PLACE && run.value.i64 > into.value[j].i64)
+        if (v.kind == WN_FOLD_ARG && run.value.i64 > into.value[j].i64)
             run.extra.i64 = first_with_key(v, values, count, run.value.i64);
     } else if (v.kind == WN_FOLD_MOMENTS) {
         /* Measured from one of the values, the mean of equal values is exact. */
@@ -225,11 +225,11 @@ WN_SHARED void fold_run(variant v, wn_accumulators into, int64_t j, int64_t seen
 WN_SHARED void fold_runs(variant v, wn_accumulators into, int64_t seen, const char *values, int64_t count,
                          int64_t length) {
     for (int64_t j = 0; j < count; j++) {
-        int64_t at = 0, gap = length / WN_TILE * (WN_TILE / WN_STREAMS);
-        if (v.kind == WN_FOLD_SUM && v.dtype == WN_FLOAT32 && gap * wn_width(v.dtype) >= WN_STREAM_GAP) {
-            for (; at < gap * WN_STREAMS; at += WN_TILE)
+        int64_t at = 0, gap = length / WN_TILE * (WN_TILE / WN_STRIPES);
+        if (v.kind == WN_FOLD_SUM && v.dtype == WN_FLOAT32 && gap * wn_width(v.dtype) >= WN_STRIPE_GAP) {
+            for (; at < gap * WN_STRIPES; at += WN_TILE)
                 into.value[j].f64 +=
-                    sum_of_streams((const float *)values + j * length + at / WN_STREAMS, gap);
+                    sum_of_stripes((const float *)values + j * length + at / WN_STRIPES, gap);
         }
         for (; at < length; at += WN_TILE) {
             fold_run(v, into, j, seen + at, values + (j * length + at) * wn_width(v.dtype),
@@ -244,7 +244,7 @@ WN_SHARED accumulator of_element(variant v, const void *row, int64_t j) {
     accumulator one = {{0}, {0}};
     if (v.kind == WN_FOLD_COUNT) {
         one.value.i64 = is_nonzero(v, row, j);
-    } else if (v.kind == WN_FOLD_EXTREME || v.kind == WN_FOLD_PLACE) {
+    } else if (v.kind == WN_FOLD_EXTREME || v.kind == WN_FOLD_ARG) {
         one.value.i64 = key_at(v, row, j);
     } else if (wn_is_float(v.dtype)) {
         one.value.f64 = real_at(v, row, j);
@@ -398,7 +398,7 @@ WN_SHARED void dispatch(const wn_fold *fold, request r) {
     case WN_FOLD_PRODUCT: serve_kind(fold, WN_FOLD_PRODUCT, r); break;
     case WN_FOLD_COUNT: serve_kind(fold, WN_FOLD_COUNT, r); break;
     case WN_FOLD_EXTREME: serve_kind(fold, WN_FOLD_EXTREME, r); break;
-    case WN_FOLD_PLACE: serve_kind(fold, WN_FOLD_PLACE, r); break;
+    case WN_FOLD_ARG: serve_kind(fold, WN_FOLD_ARG, r); break;
     case WN_FOLD_MOMENTS: serve_kind(fold, WN_FOLD_MOMENTS, r); break;
     }
 }
@@ -438,7 +438,7 @@ static void finish(const wn_fold *fold, wn_accumulators all, int64_t seen, int64
     double freedom = (double)seen > fold->correction ? (double)seen - fold->correction : 0;
     if (fold->kind == WN_FOLD_EXTREME) {
         values_of_keys(fold, value, count);
-    } else if (fold->kind == WN_FOLD_PLACE) {
+    } else if (fold->kind == WN_FOLD_ARG) {
         for (int64_t j = 0; j < count; j++) value[j].i64 = all.extra[j].i64 + 1;
     } else if (fold->how == WN_REDUCE_MEAN) {
         double *sums = &value->f64; /* as a plain array, so that the loop vectorises */

@@ -1,8 +1,8 @@
 /* The loops of cpu/reduce/scan.h, inlined for each dtype. Integers wrap. */
 #include "cpu/reduce/scan.h"
 
-#include "cpu/isa.h"
 #include "cpu/elementwise/kernels/values.h"
+#include "cpu/isa.h"
 
 /* Both add element i to the carry, and store the sum. */
 

@@ -17,12 +17,12 @@ static double sum_by_walking(const float *values, uint64_t word) {
     return sum;
 }
 
-/* Takes `count` words from each of several streams, `gap` words apart. */
+/* Takes `count` words from each of several stripes, `gap` words apart. */
 static double sum_words(const float *values, const uint64_t *words, int64_t count, int64_t gap) {
     const masks own = {1, 2, 4, 8, 16, 32, 64, 128};
     floats sums[4] = {0};
     for (int64_t half = 0; half < 2 * count; half++) {
-        for (int64_t at = half, s = 0; s < WN_STREAMS; s++, at += 2 * gap) {
+        for (int64_t at = half, s = 0; s < WN_STRIPES; s++, at += 2 * gap) {
             masks bits = (masks){0} + (uint32_t)wn_lane(words, at, 4);
             for (int i = 0; i < 4; i++) {
                 integers chosen = (bits & own << 8 * i) == own << 8 * i;
@@ -42,10 +42,10 @@ static double sum_floats(const float *values, const uint64_t *words, int64_t fir
     uint64_t head = words[w] & UINT64_MAX << first % 64, up_to_last = UINT64_MAX >> (63 - last % 64);
     if (w == end) return sum_by_walking(values + w * 64, head & up_to_last);
     double sum = sum_by_walking(values + w * 64, head);
-    int64_t gap = (end - ++w) / WN_STREAMS;
+    int64_t gap = (end - ++w) / WN_STRIPES;
     for (int64_t at = w; at < w + gap; at += WORDS_IN_LANES)
         sum += sum_words(values + at * 64, words + at, wn_min(WORDS_IN_LANES, w + gap - at), gap);
-    for (w += WN_STREAMS * gap; w < end; w++) sum += sum_by_walking(values + w * 64, words[w]);
+    for (w += WN_STRIPES * gap; w < end; w++) sum += sum_by_walking(values + w * 64, words[w]);
     return sum + sum_by_walking(values + end * 64, words[end] & up_to_last);
 }
 

@@ -5,7 +5,7 @@
 #include "cpu/isa.h"
 
 typedef struct wn_selected_sum_kernels {
-    /* Over the set bits from place `first` to place `last`, both included. */
+    /* Over the set bits from position `first` to position `last`, both included. */
     double (*floats)(const float *values, const uint64_t *words, int64_t first, int64_t last);
 } wn_selected_sum_kernels;
 

@@ -12,11 +12,11 @@ static void exponentiate(wn_dtype compute, void *out, const void *in, int64_t co
     WN_BUILT_AS(wn_apply_portable, wn_apply_avx2).run(WN_OP_EXP, compute, out, &in, count);
 }
 
-WN_SHARED wn_lanes lanes_of(double value) {
-    return wn_float_lanes((float)value, value);
+WN_SHARED wn_value lanes_of(double value) {
+    return wn_float_value((float)value, value);
 }
 
-WN_SHARED double real_of(wn_dtype compute, wn_lanes value) {
+WN_SHARED double real_of(wn_dtype compute, wn_value value) {
     return compute == WN_FLOAT32 ? value.f : value.d;
 }
 
@@ -30,7 +30,7 @@ WN_SHARED int64_t ordered_64(int64_t bits) {
     return bits < 0 ? bits ^ INT64_MAX : bits;
 }
 
-WN_SHARED wn_lanes largest(wn_dtype compute, const void *in, int64_t count) {
+WN_SHARED wn_value largest(wn_dtype compute, const void *in, int64_t count) {
     wn_cell cell;
     if (compute == WN_FLOAT32) {
         int32_t top = INT32_MIN;
@@ -44,7 +44,7 @@ WN_SHARED wn_lanes largest(wn_dtype compute, const void *in, int64_t count) {
         for (int64_t k = 0; k < count; k++) top = wn_max(top, ordered_64(((const int64_t *)in)[k]));
         cell.i64 = ordered_64(top);
     }
-    return wn_load_lane(compute, &cell, 0);
+    return wn_load_value(compute, &cell, 0);
 }
 
 WN_SHARED double sum(wn_dtype compute, const void *in, int64_t count) {
@@ -57,21 +57,21 @@ WN_SHARED double sum(wn_dtype compute, const void *in, int64_t count) {
         } partials = {.f64 = {0}};
         for (; k + PARTIALS <= count; k += PARTIALS) {
             for (int p = 0; p < PARTIALS; p++) {
-                wn_lanes more =
-                    wn_op_add(wn_load_lane(compute, &partials, p), wn_load_lane(compute, in, k + p));
-                wn_store_lane(compute, &partials, p, more);
+                wn_value more =
+                    wn_op_add(wn_load_value(compute, &partials, p), wn_load_value(compute, in, k + p));
+                wn_store_value(compute, &partials, p, more);
             }
         }
-        for (int p = 0; p < PARTIALS; p++) total += real_of(compute, wn_load_lane(compute, &partials, p));
+        for (int p = 0; p < PARTIALS; p++) total += real_of(compute, wn_load_value(compute, &partials, p));
     }
-    for (; k < count; k++) total += real_of(compute, wn_load_lane(compute, in, k));
+    for (; k < count; k++) total += real_of(compute, wn_load_value(compute, in, k));
     return total;
 }
 
-WN_SHARED void shift(wn_dtype compute, void *out, const void *in, int64_t count, wn_lanes by) {
+WN_SHARED void shift(wn_dtype compute, void *out, const void *in, int64_t count, wn_value by) {
     WN_IN_STEP
     for (int64_t k = 0; k < count; k++)
-        wn_store_lane(compute, out, k, wn_op_sub(wn_load_lane(compute, in, k), by));
+        wn_store_value(compute, out, k, wn_op_sub(wn_load_value(compute, in, k), by));
 }
 
 /* Finishes a line that holds exponentials, or shifted inputs if `logarithm`. */
@@ -80,14 +80,14 @@ WN_SHARED void normalise(wn_dtype compute, bool logarithm, void *line, int64_t c
         shift(compute, line, line, count, wn_op_log(lanes_of(total)));
         return;
     }
-    wn_lanes factor = lanes_of(1 / total);
+    wn_value factor = lanes_of(1 / total);
     for (int64_t k = 0; k < count; k++)
-        wn_store_lane(compute, line, k, wn_op_mul(wn_load_lane(compute, line, k), factor));
+        wn_store_value(compute, line, k, wn_op_mul(wn_load_value(compute, line, k), factor));
 }
 
 WN_SHARED void long_row(wn_dtype compute, wn_softmax_block block) {
     wn_tile tile;
-    wn_lanes top = largest(compute, block.in, block.length);
+    wn_value top = largest(compute, block.in, block.length);
     double total = 0;
     for (int64_t first = 0; first < block.length; first += WN_TILE) {
         int64_t count = wn_min(WN_TILE, block.length - first), at = first * wn_width(compute);
@@ -128,7 +128,7 @@ static void combine(int op, wn_dtype compute, void *out, const void *a, const vo
 }
 
 WN_SHARED void accumulate(wn_dtype compute, double *totals, const void *in, int64_t count) {
-    for (int64_t k = 0; k < count; k++) totals[k] += real_of(compute, wn_load_lane(compute, in, k));
+    for (int64_t k = 0; k < count; k++) totals[k] += real_of(compute, wn_load_value(compute, in, k));
 }
 
 static void columns(const wn_softmax_block *block, int64_t stride) {
@@ -155,12 +155,12 @@ static void columns(const wn_softmax_block *block, int64_t stride) {
 }
 
 WN_SHARED void hide_as(wn_dtype compute, void *out, const void *in, const uint8_t *keep, int64_t count,
-                       wn_lanes fill) {
+                       wn_value fill) {
     WN_IN_STEP
     for (int64_t k = 0; k < count; k++) {
-        wn_lanes value = wn_load_lane(compute, in, k);
-        wn_store_lane(compute, out, k,
-                      wn_float_lanes(keep[k] ? value.f : fill.f, keep[k] ? value.d : fill.d));
+        wn_value value = wn_load_value(compute, in, k);
+        wn_store_value(compute, out, k,
+                       wn_float_value(keep[k] ? value.f : fill.f, keep[k] ? value.d : fill.d));
     }
 }
 

@@ -78,5 +78,5 @@ WN_SPECIALISED void fill_word(char *spaced, uint64_t pattern, uint64_t word, int
     }
 }
 
-const wn_bit_kernels wn_bits_avx512 = {pack,   count_blocks, compress,   compress_bypassing,
-                                       expand, fill,         list_places};
+const wn_bit_kernels wn_bits_avx512 = {pack,   count_blocks, compress,      compress_bypassing,
+                                       expand, fill,         list_positions};

@@ -3,8 +3,8 @@
 #ifndef WN_CPU_SELECT_KERNELS_BIT_LOOPS_H
 #define WN_CPU_SELECT_KERNELS_BIT_LOOPS_H
 
-#include "cpu/select/kernels/bits.h"
 #include "cpu/iterator/kernels/widths.h"
+#include "cpu/select/kernels/bits.h"
 
 typedef enum bit_action { COMPRESS, EXPAND, FILL } bit_action;
 
@@ -20,7 +20,7 @@ WN_SPECIALISED void fill_word(char *spaced, uint64_t pattern, uint64_t word, int
 /* Hardware prefetchers stop at each page, and lose track when loads come in bursts. */
 enum { PREFETCH_BYTES = 2048 };
 
-/* So few bytes are likely to be in the core's own cache, where several streams only cost. */
+/* So few bytes are likely to be in the core's own cache, where several stripes only cost. */
 enum { CACHED_BYTES = 256 << 10 };
 
 enum {
@@ -39,27 +39,27 @@ WN_SPECIALISED uint64_t pack_some(const char *values, int64_t count, int width, 
     return word;
 }
 
-/* Each stream takes so many `blocks`. */
-WN_SPECIALISED void pack_streams(uint64_t *words, int64_t *counts, const char *values, int64_t blocks,
+/* Each stripe takes so many `blocks`. */
+WN_SPECIALISED void pack_stripes(uint64_t *words, int64_t *counts, const char *values, int64_t blocks,
                                  int width, uint64_t significant) {
     for (int64_t block = 0; block < blocks; block++) {
-        int totals[WN_STREAMS] = {0};
+        int totals[WN_STRIPES] = {0};
 #pragma GCC unroll 1
         for (int64_t w = block * WN_BLOCK_WORDS; w < (block + 1) * WN_BLOCK_WORDS; w++) {
-            for (int s = 0; s < WN_STREAMS; s++) {
+            for (int s = 0; s < WN_STRIPES; s++) {
                 int64_t at = w + s * blocks * WN_BLOCK_WORDS;
                 totals[s] += wn_popcount(words[at] = pack_word(values + at * 64 * width, width, significant));
             }
         }
-        for (int s = 0; s < WN_STREAMS; s++) counts[block + s * blocks] = totals[s];
+        for (int s = 0; s < WN_STRIPES; s++) counts[block + s * blocks] = totals[s];
     }
 }
 
 WN_SPECIALISED void pack_words(uint64_t *words, int64_t *counts, const char *values, int64_t count, int width,
                                uint64_t significant) {
     if (count * width > CACHED_BYTES) {
-        int64_t blocks = count / WN_BLOCK_BITS / WN_STREAMS, done = blocks * WN_STREAMS;
-        pack_streams(words, counts, values, blocks, width, significant);
+        int64_t blocks = count / WN_BLOCK_BITS / WN_STRIPES, done = blocks * WN_STRIPES;
+        pack_stripes(words, counts, values, blocks, width, significant);
         words += done * WN_BLOCK_WORDS, counts += done, values += done * WN_BLOCK_BITS * width;
         count -= done * WN_BLOCK_BITS;
     }
@@ -110,19 +110,19 @@ WN_SPECIALISED int64_t send_lines(bit_operands on, int64_t sent, int64_t bytes) 
 }
 
 /* Takes the word's lowest `count` bits, whose dense elements start at `done`, and returns the last one's
- * place. */
+ * position. */
 WN_SPECIALISED int64_t walk_word(bit_action action, bit_operands on, int64_t done, int64_t first,
                                  uint64_t word, int64_t count, int width) {
-    int64_t place = first;
+    int64_t position = first;
     for (int64_t i = done; i < done + count; i++, word &= word - 1) {
-        place = first + __builtin_ctzll(word);
+        position = first + __builtin_ctzll(word);
         switch (action) {
-        case COMPRESS: wn_set_lane(on.dense, i, width, wn_lane(on.spaced, place, width)); break;
-        case EXPAND: wn_set_lane(on.spaced, place, width, wn_lane(on.dense, i, width)); break;
-        default: wn_set_lane(on.spaced, place, width, on.value);
+        case COMPRESS: wn_set_lane(on.dense, i, width, wn_lane(on.spaced, position, width)); break;
+        case EXPAND: wn_set_lane(on.spaced, position, width, wn_lane(on.dense, i, width)); break;
+        default: wn_set_lane(on.spaced, position, width, on.value);
         }
     }
-    return place;
+    return position;
 }
 
 WN_SPECIALISED void full_word(bit_action action, bit_operands on, int64_t done, int64_t first, int width) {
@@ -239,18 +239,18 @@ static int64_t expand(char *spaced, const char *dense, wn_bit_span span, int wid
     return run_any_span(EXPAND, (bit_operands){(char *)dense, spaced, 0, NULL}, span, width);
 }
 
-/* Each stream takes so many `blocks`, of which every element must exist. */
-WN_SPECIALISED void fill_streams(char *spaced, uint64_t pattern, const wn_map *map, int64_t first,
+/* Each stripe takes so many `blocks`, of which every element must exist. */
+WN_SPECIALISED void fill_stripes(char *spaced, uint64_t pattern, const wn_map *map, int64_t first,
                                  int64_t blocks, int width) {
     const uint64_t *words = map->data;
     bit_operands on = {NULL, spaced, pattern, NULL};
     for (int64_t block = first; block < first + blocks; block++) {
-        int64_t counts[WN_STREAMS];
-        for (int s = 0; s < WN_STREAMS; s++)
+        int64_t counts[WN_STRIPES];
+        for (int s = 0; s < WN_STRIPES; s++)
             counts[s] = map->ranks[block + s * blocks + 1] - map->ranks[block + s * blocks];
 #pragma GCC unroll 1
         for (int64_t w = block * WN_BLOCK_WORDS; w < (block + 1) * WN_BLOCK_WORDS; w++) {
-            for (int s = 0; s < WN_STREAMS; s++) {
+            for (int s = 0; s < WN_STRIPES; s++) {
                 int64_t at = w + s * blocks * WN_BLOCK_WORDS;
                 if (counts[s] == WN_BLOCK_BITS) full_word(FILL, on, 0, at * 64, width);
                 if (counts[s] % WN_BLOCK_BITS != 0) vector_word(FILL, on, 0, at * 64, words[at], width);
@@ -264,17 +264,17 @@ static void fill_long_span(char *spaced, uint64_t pattern, wn_bit_span *span, in
     const int64_t *ranks = span->map->ranks + span->first / WN_BLOCK_BITS;
     int64_t blocks = 0;
     while (ranks[blocks + 1] - ranks[0] < span->count) blocks++;
-    blocks /= WN_STREAMS;
-    if (blocks * WN_BLOCK_BITS * width < WN_STREAM_GAP) return;
+    blocks /= WN_STRIPES;
+    if (blocks * WN_BLOCK_BITS * width < WN_STRIPE_GAP) return;
     int64_t first = span->first / WN_BLOCK_BITS;
     switch (width) {
-    case 1: fill_streams(spaced, pattern, span->map, first, blocks, 1); break;
-    case 2: fill_streams(spaced, pattern, span->map, first, blocks, 2); break;
-    case 4: fill_streams(spaced, pattern, span->map, first, blocks, 4); break;
-    default: fill_streams(spaced, pattern, span->map, first, blocks, 8);
+    case 1: fill_stripes(spaced, pattern, span->map, first, blocks, 1); break;
+    case 2: fill_stripes(spaced, pattern, span->map, first, blocks, 2); break;
+    case 4: fill_stripes(spaced, pattern, span->map, first, blocks, 4); break;
+    default: fill_stripes(spaced, pattern, span->map, first, blocks, 8);
     }
-    span->first += WN_STREAMS * blocks * WN_BLOCK_BITS;
-    span->count -= ranks[WN_STREAMS * blocks] - ranks[0];
+    span->first += WN_STRIPES * blocks * WN_BLOCK_BITS;
+    span->count -= ranks[WN_STRIPES * blocks] - ranks[0];
 }
 
 static int64_t fill_span(char *spaced, uint64_t pattern, wn_bit_span span, int width) {
@@ -283,7 +283,7 @@ static int64_t fill_span(char *spaced, uint64_t pattern, wn_bit_span span, int w
 
 static int64_t fill(char *spaced, const void *value, wn_bit_span span, int width) {
     uint64_t pattern = wn_repeated(value, width);
-    if (span.count * width >= WN_STREAM_GAP && span.map->limit * width > CACHED_BYTES) {
+    if (span.count * width >= WN_STRIPE_GAP && span.map->limit * width > CACHED_BYTES) {
         const uint64_t *words = span.map->data;
         int64_t start = wn_ceil_div(span.first, WN_BLOCK_BITS) * WN_BLOCK_BITS, head = 0;
         for (int64_t w = span.first / 64; w < start / 64; w++)

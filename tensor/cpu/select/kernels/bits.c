@@ -160,4 +160,4 @@ WN_SPECIALISED void fill_word(char *spaced, uint64_t pattern, uint64_t word, int
 #endif
 
 const wn_bit_kernels WN_BUILT_AS(wn_bits_portable, wn_bits_avx2) = {
-    pack, count_blocks, compress, compress_bypassing, expand, fill, list_places};
+    pack, count_blocks, compress, compress_bypassing, expand, fill, list_positions};

@@ -28,8 +28,8 @@ typedef struct wn_bit_kernels {
     int64_t (*compress_bypassing)(char *dense, const char *spaced, wn_bit_span span, int width);
     int64_t (*expand)(char *spaced, const char *dense, wn_bit_span span, int width);
     int64_t (*fill)(char *spaced, const void *value, wn_bit_span span, int width);
-    /* The bits' places, plus `origin`; with `bypasses`, stored as compress_bypassing stores. */
-    int64_t (*places)(int64_t *places, wn_bit_span span, int64_t origin, bool bypasses);
+    /* The bits' positions, plus `origin`; with `bypasses`, stored as compress_bypassing stores. */
+    int64_t (*positions)(int64_t *positions, wn_bit_span span, int64_t origin, bool bypasses);
 } wn_bit_kernels;
 
 extern const wn_bit_kernels wn_bits_portable, wn_bits_avx2, wn_bits_avx512;

@@ -1,5 +1,5 @@
-/* The loops of cpu/sort/sort.h. A few items are ranked by counting the smaller ones. More are sorted by radix on
- * their highest bits, and then each run of ties is sorted the same way. */
+/* The loops of cpu/sort/sort.h. A few items are ranked by counting the smaller ones. More are sorted by radix
+ * on their highest bits, and then each run of ties is sorted the same way. */
 #include "cpu/sort/sort.h"
 
 #include "cpu/elementwise/kernels/values.h"
@@ -107,18 +107,18 @@ WN_SHARED uint64_t digit_of(digit d, uint64_t item) {
 /* Moves items into the order of one digit. Not inlined, so that its counters stay out of the recursion. */
 static __attribute__((noinline)) void distribute(uint64_t *restrict to, const uint64_t *restrict from,
                                                  int64_t count, digit d) {
-    uint32_t places[WN_BUCKETS], start = 0;
-    memset(places, 0, (d.mask + 1) * sizeof *places);
+    uint32_t positions[WN_BUCKETS], start = 0;
+    memset(positions, 0, (d.mask + 1) * sizeof *positions);
 #pragma GCC unroll 4
-    for (int64_t i = 0; i < count; i++) places[digit_of(d, from[i])]++;
+    for (int64_t i = 0; i < count; i++) positions[digit_of(d, from[i])]++;
 #pragma GCC unroll 4
     for (uint64_t b = 0; b <= d.mask; b++) {
-        uint32_t size = places[b];
-        places[b] = start;
+        uint32_t size = positions[b];
+        positions[b] = start;
         start += size;
     }
 #pragma GCC unroll 4
-    for (int64_t i = 0; i < count; i++) to[places[digit_of(d, from[i])]++] = from[i];
+    for (int64_t i = 0; i < count; i++) to[positions[digit_of(d, from[i])]++] = from[i];
 }
 
 /* Sorts by the highest few digits of the `bits` that vary, which part nearly all items, and says how many
