@@ -5,6 +5,8 @@ CFLAGS ?= -O2 -g
 # Checks to build with, such as address,undefined. Give such a build a BUILD folder of its own.
 SANITIZE ?=
 WERROR ?=
+# V=1 prints each command in full.
+V ?=
 
 NVCC ?= $(shell command -v nvcc || ls /usr/local/cuda/bin/nvcc 2>/dev/null)
 CUDA_HOME ?= $(patsubst %/bin/nvcc,%,$(NVCC))
@@ -25,6 +27,10 @@ PROJECT_CFLAGS = -std=c11 -D_GNU_SOURCE -Itensor -fPIC -fvisibility=hidden -fno-
 COMPILE = $(CC) $(PROJECT_CFLAGS) $(SANITIZE_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 LINK = $(CC) -pthread $(SANITIZE_FLAGS) $(CFLAGS) $(LDFLAGS)
 
+# $(call brief,WORD[,FILE]) before a command prints one short line in its place, or none under `make -s`.
+IS_SILENT := $(findstring s,$(firstword -$(MAKEFLAGS)))
+brief = $(if $(filter 1,$(V)),,@$(if $(IS_SILENT),,printf '  %-7s %s\n' $(1) '$(or $(2),$@)';))
+
 .DELETE_ON_ERROR:
 .DEFAULT_GOAL := all
 
@@ -39,7 +45,7 @@ $(AFTER_SETUP): after-setup
 	@:
 after-setup: setup
 	@echo "Building with $(CORES) jobs; this takes a few minutes the first time."
-	@$(MAKE) --no-print-directory --silent $(if $(filter -j%,$(MAKEFLAGS)),,-j$(CORES)) all
+	@$(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(CORES)) all
 	@$(MAKE) --no-print-directory $(AFTER_SETUP)
 
 else

@@ -1,6 +1,7 @@
--- Fails if one of the given files includes a header of a layer that it must not know.
+-- Fails if one of the given files includes a header of a layer that it must not know, in quotes or in <>.
 
 -- For each folder, the header paths that it may include beyond its own folder's. The first match counts.
+local ABOVE_VIEWS = { "^winnow/", "^core/", "^view/", "^ops/", "^lazy/", "^grad/" }
 local ALLOWED = {
   { "^tensor/winnow", { "^winnow/" } },
   { "^tensor/core/", { "^winnow/", "^core/" } },
@@ -9,17 +10,31 @@ local ALLOWED = {
   -- k-means runs on the host for every device, over a bounded summary of the values.
   { "^tensor/ops/cluster%.c", { "^winnow/", "^core/", "^view/", "^ops/", "^cpu/cluster/kmeans%.h" } },
   { "^tensor/ops/", { "^winnow/", "^core/", "^view/", "^ops/" } },
+  { "^tensor/lazy/", ABOVE_VIEWS },
+  { "^tensor/grad/", ABOVE_VIEWS },
   { "^tensor/io/", { "^winnow/", "^core/", "^view/", "^ops/", "^io/" } },
   { "^tensor/cpu/", { "^winnow/", "^core/", "^cpu/" } },
-  { "^cuda/", { "^winnow/", "^core/", "%.cuh$" } },
-  { "^vm/", { "^winnow%.h", "^cli/", "^%.%./[%w_]+%.h" } },
+  { "^cuda/", { "^winnow/", "^core/", "^[%w_/]+%.cuh$" } },
+  { "^vm/", { "^winnow%.h", "^cli/", "^%.%./[%w_]+%.h$" } },
 }
+
+---Whether the compiler finds this header in the tree, and not among the system's.
+---@param header string
+---@return boolean
+local function is_ours(header)
+  for _, folder in ipairs({ "tensor/", "vm/", "cuda/backend/" }) do
+    local file <close> = io.open(folder .. header)
+    if file then return true end
+  end
+  return false
+end
 
 ---@param path string
 ---@param header string
 ---@return boolean
 local function may_include(path, header)
   if not header:find("/") then return true end
+  if header:find("/..", 1, true) then return false end
   for _, rule in ipairs(ALLOWED) do
     if path:find(rule[1]) then
       for _, pattern in ipairs(rule[2]) do
@@ -41,13 +56,14 @@ local function is_foreign(path, header)
   return (is_lua and not is_module) or (is_cuda and not path:find("^cuda/")) or false
 end
 
-local all_well = true
+local all_well = #arg > 0
 for _, path in ipairs(arg) do
   local number = 0
   for line in io.lines(path) do
     number = number + 1
     local quote, header = line:match('^%s*#%s*include%s*([<"])(.-)[>"]')
-    if header and (is_foreign(path, header) or (quote == '"' and not may_include(path, header))) then
+    local is_in_tree = header and (quote == '"' or is_ours(header))
+    if header and (is_foreign(path, header) or (is_in_tree and not may_include(path, header))) then
       io.stderr:write(
         ("%s:%d: this layer may not include %s (docs/architecture.md)\n"):format(path, number, header)
       )

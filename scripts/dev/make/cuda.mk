@@ -23,27 +23,28 @@ $(BUILD)/obj/cuda/archs: cuda-archs-changed
 
 $(BUILD)/obj/cuda/%.o: cuda/%.cu $(BUILD)/obj/cuda/archs
 	@mkdir -p $(@D)
-	$(CUDA_COMPILE) $(CUDA_TARGETS) -MMD -MP -c $< -o $@
+	$(call brief,NVCC)$(CUDA_COMPILE) $(CUDA_TARGETS) -MMD -MP -c $< -o $@
 
 # The plug-in's own copy, free of the sanitizers that the engine's may have.
 $(BUILD)/obj/cuda/layout.o: tensor/core/layout.c
 	@mkdir -p $(@D)
-	$(CC) $(PROJECT_CFLAGS) -O2 -MMD -MP -c $< -o $@
+	$(call brief,CC)$(CC) $(PROJECT_CFLAGS) -O2 -MMD -MP -c $< -o $@
 
 $(CUDA_PLUGIN): $(CUDA_OBJECTS) $(BUILD)/obj/cuda/layout.o cuda/backend/exports.map
-	$(NVCC) $(CUDA_LINK_FLAGS) -shared -Xlinker --version-script=cuda/backend/exports.map,-z,nodelete,-z,defs $(filter %.o,$^) -ldl -o $@
+	$(call brief,LINK)$(NVCC) $(CUDA_LINK_FLAGS) -shared -Xlinker --version-script=cuda/backend/exports.map,-z,nodelete,-z,defs \
+	  $(filter %.o,$^) -ldl -o $@
 
 # The assembler fails if a kernel that selects has to keep a register in memory.
 SELECTION_KERNELS = $(addprefix backend/select/,pack_mask compress coordinates sequence_mask maps) backend/elementwise/copy
 $(BUILD)/obj/cuda/%.unspilled: cuda/%.cu $(wildcard cuda/backend/*/*.cuh tensor/core/*.h) $(BUILD)/obj/cuda/archs
 	@mkdir -p $(@D)
-	$(CUDA_COMPILE) $(foreach arch,$(CUDA_ARCHS:%-ptx=%),-gencode arch=compute_$(arch)$(comma)code=sm_$(arch)) \
+	$(call brief,NVCC)$(CUDA_COMPILE) $(foreach arch,$(CUDA_ARCHS:%-ptx=%),-gencode arch=compute_$(arch)$(comma)code=sm_$(arch)) \
 	  -Xptxas --warn-on-spills,--warning-as-error -fatbin $< -o $@
 
 # Beside the plug-in, where the engine looks for it.
 CUDA_HOSTS = $(addprefix $(BUILD)/cuda_,sharing lifetimes)
 $(CUDA_HOSTS): $(BUILD)/%: spec/hosts/%.c $(ENGINE_OBJECTS)
-	$(COMPILE) $(LDFLAGS) $(filter %.c %.o,$^) $(ENGINE_LIBS) -o $@
+	$(call brief,CC)$(COMPILE) $(LDFLAGS) $(filter %.c %.o,$^) $(ENGINE_LIBS) -o $@
 
 .PHONY: cuda cuda-archs-changed cuda-spills
 cuda-spills: $(SELECTION_KERNELS:%=$(BUILD)/obj/cuda/%.unspilled) ## Fail if ptxas spills in a selection kernel

@@ -3,7 +3,7 @@
 TARGET_MACHINE := $(shell $(CC) -dumpmachine 2>/dev/null)
 IS_X86 := $(filter x86_64-%,$(TARGET_MACHINE))
 
-ENGINE_SOURCES := $(wildcard $(addsuffix /*.c,$(addprefix tensor/,core view ops io io/* cpu cpu/*)))
+ENGINE_SOURCES := $(wildcard $(addsuffix /*.c,$(addprefix tensor/,core view ops lazy grad io io/* cpu cpu/*)))
 KERNEL_SOURCES := $(wildcard tensor/cpu/*/kernels/*.c)
 AVX512_SOURCES := $(wildcard tensor/cpu/*/avx512/*.c)
 
@@ -26,19 +26,19 @@ endif
 
 $(BUILD)/obj/tensor/%.portable.o: tensor/%.c
 	@mkdir -p $(@D)
-	$(COMPILE) $(KERNEL_FLAGS) -c $< -o $@
+	$(call brief,CC)$(COMPILE) $(KERNEL_FLAGS) -c $< -o $@
 
 $(BUILD)/obj/tensor/%.avx2.o: tensor/%.c
 	@mkdir -p $(@D)
-	$(COMPILE) $(KERNEL_FLAGS) $(AVX2_FLAGS) -c $< -o $@
+	$(call brief,CC)$(COMPILE) $(KERNEL_FLAGS) $(AVX2_FLAGS) -c $< -o $@
 
 $(BUILD)/obj/tensor/%.avx512.o: tensor/%.c
 	@mkdir -p $(@D)
-	$(COMPILE) $(KERNEL_FLAGS) $(AVX512_FLAGS) -c $< -o $@
+	$(call brief,CC)$(COMPILE) $(KERNEL_FLAGS) $(AVX512_FLAGS) -c $< -o $@
 
 $(BUILD)/obj/tensor/%.o: tensor/%.c
 	@mkdir -p $(@D)
-	$(COMPILE) -c $< -o $@
+	$(call brief,CC)$(COMPILE) -c $< -o $@
 
 .PHONY: engine
 engine: $(ENGINE_OBJECTS)

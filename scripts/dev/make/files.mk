@@ -22,10 +22,10 @@ endif
 
 # Linked only in the fuzzing build, below.
 $(BUILD)/fuzz-keys: spec/fuzz/keys.c $(ENGINE_OBJECTS)
-	$(COMPILE) -fsanitize=fuzzer $(filter %.c %.o,$^) $(ENGINE_LIBS) -o $@
+	$(call brief,CC)$(COMPILE) -fsanitize=fuzzer $(filter %.c %.o,$^) $(ENGINE_LIBS) -o $@
 
 $(addprefix $(BUILD)/fuzz-,npy safetensors npz csv): $(BUILD)/fuzz-%: spec/fuzz/reader.c $(ENGINE_OBJECTS)
-	$(COMPILE) -fsanitize=fuzzer -DFUZZ_EXTENSION='".$*"' $(filter %.c %.o,$^) $(ENGINE_LIBS) -o $@
+	$(call brief,CC)$(COMPILE) -fsanitize=fuzzer -DFUZZ_EXTENSION='".$*"' $(filter %.c %.o,$^) $(ENGINE_LIBS) -o $@
 
 fuzzers:
 	$(install_packages) $(FUZZ_PACKAGES)

@@ -4,7 +4,7 @@ SIMULATED ?=
 PYTHON ?= $(firstword $(wildcard $(TOOLS)/peers/bin/python) python3)
 
 $(BUILD)/gpu_peers.so: cuda/bench/peers.cu $(BUILD)/obj/cuda/archs
-	$(CUDA_COMPILE) $(CUDA_TARGETS) $(LUA_CFLAGS) $(CUDA_LINK_FLAGS) -shared $< -o $@
+	$(call brief,NVCC)$(CUDA_COMPILE) $(CUDA_TARGETS) $(LUA_CFLAGS) $(CUDA_LINK_FLAGS) -shared $< -o $@
 
 GPU_CHECK_PARTS = all cuda $(BUILD)/gpu_peers.so $(BUILD)/cuda_sharing $(BUILD)/spec/dlpack
 

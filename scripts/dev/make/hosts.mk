@@ -6,7 +6,8 @@ EXAMPLE_HOSTS = $(addprefix $(BUILD)/spec/,host frames)
 HOSTS = $(ENGINE_HOSTS) $(LUA_HOSTS) $(EXAMPLE_HOSTS) $(BUILD)/spec/unload
 
 HOST_LUA_LIBS = $(shell $(PKG_CONFIG) --libs $(LUA_PACKAGE))
-BUILD_HOST = mkdir -p $(@D) && $(COMPILE) -Ivm $(LUA_CFLAGS) $(LDFLAGS) $< -o $@ -L$(BUILD) -Wl,-rpath,'$$ORIGIN/..'
+BUILD_HOST = $(call brief,CC)mkdir -p $(@D) && $(COMPILE) -Ivm $(LUA_CFLAGS) $(LDFLAGS) $< -o $@ \
+  -L$(BUILD) -Wl,-rpath,'$$ORIGIN/..'
 
 $(ENGINE_HOSTS): $(BUILD)/spec/%: spec/hosts/%.c $(BUILD)/libwinnow.so
 	$(BUILD_HOST) -lwinnow

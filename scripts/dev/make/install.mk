@@ -14,7 +14,7 @@ PKG_CONFIG_NAMES = winnow winnow-engine
 OWN_FOLDERS = include/winnow lib/winnow share/winnow share/doc/winnow
 
 # $(call install_files,MODE,FOLDER,FILES)
-install_files = $(if $(3),mkdir -p '$(INSTALL_ROOT)/$(2)' && $(INSTALL) -m $(1) $(3) '$(INSTALL_ROOT)/$(2)')
+install_files = $(if $(3),$(call brief,INSTALL,$(2)/)mkdir -p '$(INSTALL_ROOT)/$(2)' && $(INSTALL) -m $(1) $(3) '$(INSTALL_ROOT)/$(2)')
 
 # Hosts find the libraries with no ldconfig or LD_LIBRARY_PATH. The loader always searches /usr.
 PKG_CONFIG_RPATH = $(if $(filter /usr,$(PREFIX)),,-Wl$(comma)-rpath$(comma)$${libdir})
@@ -23,7 +23,8 @@ empty :=
 PKG_CONFIG_PREFIX = $(subst $(empty) ,\\ ,$(subst |,\|,$(subst &,\&,$(PREFIX))))
 
 # $(call install_template,TEMPLATE,PATH)
-install_template = sed -e 's|@PREFIX@|$(PKG_CONFIG_PREFIX)|' -e 's|@VERSION@|$(VERSION)|' \
+install_template = $(call brief,INSTALL,$(2)) \
+  sed -e 's|@PREFIX@|$(PKG_CONFIG_PREFIX)|' -e 's|@VERSION@|$(VERSION)|' \
   -e 's|@RPATH@|$(PKG_CONFIG_RPATH)|' -e 's|@ENGINE_LIBS@|$(ENGINE_LIBS)|' -e 's|@LUA_PACKAGE@|$(LUA_PACKAGE)|' $(1) \
   | $(INSTALL) -D -m 644 /dev/stdin '$(INSTALL_ROOT)/$(2)'
 
@@ -38,7 +39,8 @@ install: absolute-prefix all ## Install under PREFIX (/usr/local), staged in DES
 	$(call install_files,755,lib/winnow,$(INSTALLED_PLUGIN))
 	$(call install_files,755,lib,$(LIBRARY_NAMES:%=$(BUILD)/%.so.$(ABI_VERSION)))
 	$(call install_files,644,lib,$(LIBRARY_NAMES:%=$(BUILD)/%.a))
-	for name in $(LIBRARY_NAMES); do ln -sf $$name.so.$(ABI_VERSION) '$(INSTALL_ROOT)/lib/'$$name.so || exit 1; done
+	$(call brief,LN,lib/)for name in $(LIBRARY_NAMES); do \
+	  ln -sf $$name.so.$(ABI_VERSION) '$(INSTALL_ROOT)/lib/'$$name.so || exit 1; done
 	$(call install_files,644,include,tensor/winnow.h vm/winnow_lua.h)
 	$(call install_files,644,include/winnow,$(INSTALLED_HEADERS))
 	$(call install_template,scripts/dev/install/winnow.pc.in,lib/pkgconfig/winnow.pc)

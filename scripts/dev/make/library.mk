@@ -12,24 +12,22 @@ LIBRARIES = $(foreach name,$(LIBRARY_NAMES),$(addprefix $(BUILD)/$(name),.a .so 
 LINK_LIBRARY = $(LINK) -shared -Wl,-soname,$(@F),-z,nodelete,--version-script=scripts/dev/make/library.map
 
 $(BUILD)/libwinnow.so.$(ABI_VERSION): $(ENGINE_OBJECTS) scripts/dev/make/library.map
-	$(LINK_LIBRARY) -Wl,-Bsymbolic-functions $(filter %.o,$^) $(ENGINE_LIBS) -o $@
+	$(call brief,LINK)$(LINK_LIBRARY) -Wl,-Bsymbolic-functions $(filter %.o,$^) $(ENGINE_LIBS) -o $@
 
 $(BUILD)/libwinnow-lua.so.$(ABI_VERSION): $(VM_OBJECTS) $(BUILD)/libwinnow.so scripts/dev/make/library.map
-	$(LINK_LIBRARY) -Wl,-rpath,'$$ORIGIN' $(filter %.o,$^) -L$(BUILD) -lwinnow -lm -o $@
+	$(call brief,LINK)$(LINK_LIBRARY) -Wl,-rpath,'$$ORIGIN' $(filter %.o,$^) -L$(BUILD) -lwinnow -lm -o $@
 
 $(LIBRARY_NAMES:%=$(BUILD)/%.so): %: %.$(ABI_VERSION)
-	ln -sf $(<F) $@
+	$(call brief,LN)ln -sf $(<F) $@
 
 # One object each, whose inner names are local and so cannot clash with a host's.
 $(BUILD)/obj/libwinnow.o: $(ENGINE_OBJECTS)
 $(BUILD)/obj/libwinnow-lua.o: $(VM_OBJECTS)
 $(LIBRARY_NAMES:%=$(BUILD)/obj/%.o):
-	$(CC) -r -nostdlib $^ -o $@
-	$(OBJCOPY) --localize-hidden $@
+	$(call brief,LINK)$(CC) -r -nostdlib $^ -o $@ && $(OBJCOPY) --localize-hidden $@
 
 $(LIBRARY_NAMES:%=$(BUILD)/%.a): $(BUILD)/%.a: $(BUILD)/obj/%.o
-	rm -f $@
-	$(AR) rcs $@ $<
+	$(call brief,AR)rm -f $@ && $(AR) rcs $@ $<
 
 .PHONY: libraries
 libraries: $(LIBRARIES)

@@ -50,4 +50,4 @@ $(AVX512_SOURCES:%=$(BUILD)/tidy/%.ok): TIDY += $(AVX512_FLAGS)
 $(BUILD)/tidy/%.cpp.ok: TIDY = clang-tidy --quiet $< -- $(filter-out -fno-trapping-math,$(SIM_FLAGS))
 $(BUILD)/tidy/%.ok: % .clang-tidy
 	@mkdir -p $(@D)
-	@$(TIDY) > $@ 2>&1 || { cat $@; exit 1; }
+	$(call brief,TIDY)$(TIDY) > $@ 2>&1 || { cat $@; exit 1; }

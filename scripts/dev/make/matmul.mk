@@ -2,6 +2,6 @@
 
 $(BUILD)/spec/products: spec/hosts/products.c $(ENGINE_OBJECTS)
 	@mkdir -p $(@D)
-	$(COMPILE) $(LDFLAGS) $(filter %.c %.o,$^) $(ENGINE_LIBS) -o $@
+	$(call brief,CC)$(COMPILE) $(LDFLAGS) $(filter %.c %.o,$^) $(ENGINE_LIBS) -o $@
 
 test-cpu: $(BUILD)/spec/products

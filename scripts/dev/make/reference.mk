@@ -11,12 +11,12 @@ reference: ## Write docs/reference.md again, from the help's source
 
 $(BUILD)/types/winnow.lua: scripts/dev/make/definitions.lua $(REFERENCE_SOURCES)
 	@mkdir -p $(@D)
-	$(FROM_REFERENCE) $< > $@
+	$(call brief,GEN)$(FROM_REFERENCE) $< > $@
 
 all lint-lua: $(BUILD)/types/winnow.lua
 
 $(BUILD)/spec/terminal: spec/hosts/terminal.c
 	@mkdir -p $(@D)
-	$(COMPILE) $(LDFLAGS) $< -lutil -o $@
+	$(call brief,CC)$(COMPILE) $(LDFLAGS) $< -lutil -o $@
 
 test-cpu: $(BUILD)/spec/terminal

@@ -9,7 +9,7 @@ $(BUILD)/spec/scarce: private LDFLAGS += $(SCARCE_WRAPPED:%=-Wl,--wrap=%)
 
 # The engine looks for the plug-in beside the program.
 $(BUILD)/spec/winnow_cuda.so: | $(BUILD)/spec/scarce
-	ln -sf ../winnow_cuda.so $@
+	$(call brief,LN)ln -sf ../winnow_cuda.so $@
 ifeq ($(CUDA),1)
 test-cuda: $(BUILD)/spec/scarce | $(BUILD)/spec/winnow_cuda.so
 endif

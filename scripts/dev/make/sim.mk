@@ -24,13 +24,13 @@ sim-check: sim-programs ## Test the simulator itself, with sound and with faulty
 
 $(SIM_DIR)/objects/%.o: spec/sim/%.cpp
 	@mkdir -p $(@D)
-	$(CXX) $(SIM_FLAGS) $(SIM_ISA) $(SIM_CXXFLAGS) -MMD -MP -c $< -o $@
+	$(call brief,CXX)$(CXX) $(SIM_FLAGS) $(SIM_ISA) $(SIM_CXXFLAGS) -MMD -MP -c $< -o $@
 
 $(SIM_DIR)/libcudart.so.13: $(filter-out %/cublas.o,$(SIM_OBJECTS)) spec/sim/cudart.map
-	$(SIM_LINK) -Wl,--version-script=spec/sim/cudart.map $(filter %.o,$^) -o $@
+	$(call brief,LINK)$(SIM_LINK) -Wl,--version-script=spec/sim/cudart.map $(filter %.o,$^) -o $@
 
 $(SIM_DIR)/libcublas.so.13: $(addprefix $(SIM_DIR)/,objects/cublas.o objects/reals.o libcudart.so.13) spec/sim/cublas.map
-	$(SIM_LINK) -Wl,--version-script=spec/sim/cublas.map $(filter-out %.map,$^) -o $@
+	$(call brief,LINK)$(SIM_LINK) -Wl,--version-script=spec/sim/cublas.map $(filter-out %.map,$^) -o $@
 
 $(BUILD)/simcheck/blas: SIM_CHECK_FLAGS = -lcublas
 $(BUILD)/simcheck/threads: SIM_CHECK_FLAGS = -lineinfo
@@ -38,7 +38,7 @@ $(BUILD)/simcheck/threads: SIM_CHECK_FLAGS = -lineinfo
 # PTX alone, which spares the time of ptxas. They link to the real libraries, as the plug-in does.
 $(BUILD)/simcheck/%: cuda/simulator_tests/%.cu cuda/simulator_tests/check.cuh
 	@mkdir -p $(@D)
-	$(NVCC) -std=c++17 -gencode arch=compute_90,code=compute_90 --compress-mode none -cudart shared \
+	$(call brief,NVCC)$(NVCC) -std=c++17 -gencode arch=compute_90,code=compute_90 --compress-mode none -cudart shared \
 	  -Xcompiler -Wall,-Wextra $(if $(WERROR),-Werror all-warnings) $< -o $@ $(SIM_CHECK_FLAGS)
 
 -include $(SIM_OBJECTS:.o=.d)

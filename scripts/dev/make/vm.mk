@@ -17,25 +17,25 @@ CLI_LIBS = $(LUA_LIBS)
 
 $(BUILD)/obj/vm/%.o: vm/%.c
 	@mkdir -p $(@D)
-	$(COMPILE) $(VM_FLAGS) -c $< -o $@
+	$(call brief,CC)$(COMPILE) $(VM_FLAGS) -c $< -o $@
 
 $(BUILD)/obj/embedded.c: scripts/dev/make/embed.lua $(EMBEDDED_SOURCES)
 	@mkdir -p $(@D)
-	$(LUA) $^ > $@
+	$(call brief,GEN)$(LUA) $^ > $@
 
 $(BUILD)/obj/embedded.o: $(BUILD)/obj/embedded.c
-	$(COMPILE) $(VM_FLAGS) -c $< -o $@
+	$(call brief,CC)$(COMPILE) $(VM_FLAGS) -c $< -o $@
 
 # The host supplies Lua. Worker threads outlive lua_close, so their code must never be unloaded.
 $(BUILD)/winnow.so: $(VM_OBJECTS) $(ENGINE_OBJECTS) vm/exports.map
-	$(LINK) -shared -Wl,-z,nodelete -Wl,--version-script=vm/exports.map $(filter %.o,$^) $(ENGINE_LIBS) -o $@
+	$(call brief,LINK)$(LINK) -shared -Wl,-z,nodelete -Wl,--version-script=vm/exports.map $(filter %.o,$^) $(ENGINE_LIBS) -o $@
 
 $(BUILD)/winnow: $(CLI_OBJECTS) $(VM_OBJECTS) $(ENGINE_OBJECTS)
-	$(LINK) $^ $(CLI_LIBS) $(ENGINE_LIBS) -o $@
+	$(call brief,LINK)$(LINK) $^ $(CLI_LIBS) $(ENGINE_LIBS) -o $@
 
 $(BUILD)/spec/scarce: spec/hosts/scarce.c $(VM_OBJECTS) $(ENGINE_OBJECTS)
 	@mkdir -p $(@D)
-	$(COMPILE) $(VM_FLAGS) $(LDFLAGS) $(filter %.c %.o,$^) $(LUA_LIBS) $(ENGINE_LIBS) -o $@
+	$(call brief,CC)$(COMPILE) $(VM_FLAGS) $(LDFLAGS) $(filter %.c %.o,$^) $(LUA_LIBS) $(ENGINE_LIBS) -o $@
 
 test-cpu: $(BUILD)/spec/scarce
 
