@@ -10,6 +10,9 @@
 #define VM_MODULE_KEY "winnow.module"
 #define VM_MEMBERS_KEY "winnow.members"
 
+/* The key of a table from each function to its parameters as vm_function declares them, for tools. */
+#define VM_SIGNATURES_KEY "winnow.signatures"
+
 /* Embedded Lua code has chunk names that start so, and errors are placed at its caller. */
 #define VM_CHUNK_PREFIX "=[winnow] "
 

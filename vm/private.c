@@ -1,4 +1,5 @@
 /* What the module's Lua files need of C. lua/winnow/init.lua takes the table `private` out of `wn`. */
+#include <lauxlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -27,4 +28,8 @@ void vm_open_private(vm_module *module) {
         {0},
     };
     vm_register_all(module, functions);
+    lua_getfield(module->L, module->functions, "private");
+    luaL_getsubtable(module->L, LUA_REGISTRYINDEX, VM_SIGNATURES_KEY);
+    lua_setfield(module->L, -2, "signatures");
+    lua_pop(module->L, 1);
 }

@@ -58,6 +58,14 @@ static const vm_signature *push_closure(vm_module *module, const vm_function *fu
 }
 
 /* Each of these leaves the closure on the stack. */
+static void record_parameters(lua_State *L, const char *parameters) {
+    luaL_getsubtable(L, LUA_REGISTRYINDEX, VM_SIGNATURES_KEY);
+    lua_pushvalue(L, -2);
+    lua_pushstring(L, parameters);
+    lua_rawset(L, -3);
+    lua_pop(L, 1);
+}
+
 static void store(lua_State *L, int table, const char *name) {
     lua_pushvalue(L, -1);
     lua_setfield(L, table, name);
@@ -74,6 +82,7 @@ static void store_in_group(vm_module *module, const char *name, const char *dot)
 void vm_register(vm_module *module, const vm_function *function) {
     lua_State *L = module->L;
     const vm_signature *signature = push_closure(module, function);
+    record_parameters(L, function->parameters);
     const char *dot = strchr(function->name, '.');
     if (dot) {
         store_in_group(module, function->name, dot);
@@ -97,6 +106,13 @@ void vm_register_shortcut(vm_module *module, const char *name, lua_CFunction sho
     lua_getfield(L, module->functions, name);
     lua_getupvalue(L, -1, 1);
     lua_pushcclosure(L, shortcut, 1);
+    lua_getfield(L, LUA_REGISTRYINDEX, VM_SIGNATURES_KEY);
+    lua_pushvalue(L, -3);
+    lua_rawget(L, -2);
+    lua_pushvalue(L, -3);
+    lua_insert(L, -2);
+    lua_rawset(L, -3);
+    lua_pop(L, 1);
     store(L, module->members, name);
     store(L, module->functions, name);
     lua_pop(L, 2);

@@ -3,6 +3,8 @@ local check = require("winnow.check")
 local wn = require("winnow.private").wn
 
 local KEYWORDS = { { "seconds", "a positive number" }, { "samples", check.COUNT } }
+check.declare("bench", "functions", KEYWORDS)
+
 local USUAL_SECONDS = 0.5
 local LEAST_SAMPLES, MOST_SAMPLES = 5, 1000
 -- A sample repeats a quick function until it lasts this long, so that the clock's own cost vanishes.

@@ -1,5 +1,6 @@
 -- Argument checks for the functions that are written in Lua, worded as the bindings word theirs.
-local wn = require("winnow.private").wn
+local private = require("winnow.private")
+local wn = private.wn
 
 local check = {}
 
@@ -65,6 +66,18 @@ function check.keywords(label, given, allowed)
     check.fail(label, ("min %s must be less than max %s"):format(given.min, given.max))
   end
   return given
+end
+
+---Records a function's parameters beside the bindings', for tools.
+---@param name string
+---@param positional string
+---@param keywords [string, string][] as check.keywords takes them
+function check.declare(name, positional, keywords)
+  local words = { positional }
+  for i, keyword in ipairs(keywords) do
+    words[i + 1] = "*" .. keyword[1]
+  end
+  private.signatures[wn[name]] = table.concat(words, ", ")
 end
 
 return check

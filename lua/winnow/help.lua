@@ -96,6 +96,8 @@ local function form_of(value)
   end
 end
 
+check.declare("help", "topic?", {})
+
 ---@param topic any
 return function(topic)
   if topic == nil or topic == wn or topic == "wn" then return print(overview()) end

@@ -5,6 +5,8 @@ local wn = require("winnow.private").wn
 
 local KEYWORDS =
   { { "bins", check.COUNT }, { "min", check.NUMBER }, { "max", check.NUMBER }, { "width", check.COUNT } }
+check.declare("hist", "input", KEYWORDS)
+
 local PIECE = 1 << 20
 local USUAL_BINS = 16
 local EIGHTHS = { [0] = "", "▏", "▎", "▍", "▌", "▋", "▊", "▉" }

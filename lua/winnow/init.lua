@@ -18,6 +18,7 @@ return function(wn, members, metatable, load_part)
 
   local private = load_part("winnow.private")
   private.wn, private.terminal_size, private.footprint = wn, wn.private.terminal_size, wn.private.footprint
+  private.signatures = wn.private.signatures
   wn.private = nil
   for _, name in ipairs({ "show", "hist", "bench", "help" }) do
     wn[name] = function(...) return load_part("winnow." .. name)(...) end

@@ -12,6 +12,7 @@ local KEYWORDS = {
   { "width", check.COUNT },
   { "height", check.COUNT },
 }
+check.declare("show", "input", KEYWORDS)
 
 -- The caption, the legend and the next prompt.
 local SPARE_ROWS = 4

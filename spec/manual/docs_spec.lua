@@ -36,15 +36,40 @@ local function anchors_of(path)
   return anchors
 end
 
+-- Pages with no Lua to run. Each other page must have some, so that a changed fence cannot hide its examples.
+local WITHOUT_EXAMPLES = {}
+for name in ("CONTRIBUTING architecture embedding install performance testing"):gmatch("%S+") do
+  WITHOUT_EXAMPLES[name .. ".md"] = true
+end
+
+local function examples_in(text)
+  local examples = {}
+  for at, code in text:gmatch("\n```lua\n()(.-)\n```") do
+    examples[#examples + 1] = text:sub(1, at - 1):gsub("[^\n]", "") .. with_checks(code)
+  end
+  return examples
+end
+
 describe("the manual #cpu #process", function()
+  it("is found", function() assert.is_true(#pages() > 10) end)
+
   for _, path in ipairs(pages()) do
     local text = support.read(path)
 
     it("has examples in " .. path .. " that run and print what they say", function()
-      local folder = support.temp_dir()
-      for at, code in text:gmatch("\n```lua\n()(.-)\n```") do
-        local lines_before = text:sub(1, at - 1):gsub("[^\n]", "")
-        support.write(folder .. "/example.lua", lines_before .. with_checks(code))
+      local folder, examples = support.temp_dir(), examples_in(text)
+      local _, fences = text:lower():gsub("[`~][`~][`~] *lua", "")
+      assert(
+        #examples == fences,
+        path .. " has a Lua block that is indented or oddly fenced, and so never runs"
+      )
+      assert(#examples > 0 or WITHOUT_EXAMPLES[path:match("[^/]+$")], path .. " has no example")
+      for _, example in ipairs(examples) do
+        assert(
+          not example:find("%-%-> "),
+          path .. " has a `-->` that follows no print, and so is never checked"
+        )
+        support.write(folder .. "/example.lua", example)
         local _, status, errors = support.run({ "example.lua" }, "cd " .. support.quote(folder) .. " &&")
         assert(status == 0, path .. ": " .. errors)
       end

@@ -30,33 +30,12 @@ end
 
 local function members() return debug.getregistry()["winnow.members"] end
 
-local function names_of(form, wanted)
-  local names = {}
+local function parameters_of(form)
+  local positional, keywords = {}, {}
   for _, parameter in ipairs(form.parameters) do
-    if wanted(parameter) then names[#names + 1] = parameter.name end
+    table.insert(parameter.is_keyword and keywords or positional, parameter.name)
   end
-  return table.concat(names, ", ")
-end
-
--- Each function tells its own parameters when it refuses a call.
-local function check_parameters(form, call)
-  local surplus = {}
-  for i = 1, 20 do
-    surplus[i] = tensor
-  end
-  local keywords = names_of(form, function(parameter) return parameter.is_keyword end)
-  local positional = names_of(form, function(parameter) return not parameter.is_keyword end)
-  local want, arguments
-  if debug.getinfo(call, "S").what == "Lua" then
-    want, arguments = ("(allowed: %s)"):format(keywords), { form.on_tensor and tensor or {}, { no_such = 1 } }
-  elseif names_of(form, function(parameter) return parameter.mark == "..." end) ~= "" then
-    local all = names_of(form, function(parameter) return parameter.name ~= "input" end)
-    want, arguments = ("(allowed: %s)"):format(all), { { no_such = 1 } }
-  else
-    want = "it takes " .. (positional == "" and "none" or positional)
-    want, arguments = want .. (keywords ~= "" and " and, in a table of keywords, " or "") .. keywords, surplus
-  end
-  same(want, support.raises(function() call(table.unpack(arguments)) end):sub(-#want), form.name)
+  return { positional, keywords }
 end
 
 describe("the reference #cpu", function()
@@ -79,15 +58,16 @@ describe("the reference #cpu", function()
   end)
 
   it("names the parameters as the functions do", function()
-    local values = module_values()
-    for name, form in pairs(reference.by_name("in_module")) do
-      if form.kind == "function" and name ~= "help" then check_parameters(form, values[name]) end
-    end
-    for name, form in pairs(reference.members()) do
-      if form.kind == "function" and members()[name] ~= values[name] then
-        check_parameters(form, members()[name])
+    local in_module, on_tensor, count = reference.by_name("in_module"), reference.members(), 0
+    for _, entry in ipairs(require("spec.robust.surface")) do
+      local name = entry.path:match("^wn%.(.*)")
+      if entry.positional and (name or rawget(wn, entry.name) ~= entry.value) then
+        local form = assert(name and in_module[name] or on_tensor[entry.name], entry.path .. " has no entry")
+        same({ entry.positional, entry.keywords }, parameters_of(form), entry.path)
+        count = count + 1
       end
     end
+    assert.is_true(count > 200)
   end)
 
   it("gives each entry a sentence, and an example that uses it", function()

@@ -20,8 +20,8 @@ end
 
 -- A view may be made without a fault and still point outside its storage.
 local function read(value, depth)
-  if wn.is_tensor(value) and pcall(wn.numel, value) and value:numel() <= MOST_READ then
-    pcall(wn.clone, value)
+  if wn.is_tensor(value) then
+    if value:numel() <= MOST_READ then wn.clone(value) end
   elseif type(value) == "table" and depth < 2 then
     for _, item in next, value do
       read(item, depth + 1)
@@ -29,23 +29,27 @@ local function read(value, depth)
   end
 end
 
-local function call_and_read(call, ...)
-  read({ call(...) }, 0)
+-- A device reports a call's faults when it is next waited for.
+local function finished(call, ...)
+  local results = { call(...) }
   if support.device ~= "cpu" then wn.cuda.synchronize() end
+  return results
 end
 
 local function try(callee, tally)
   local arguments = calls.arguments(callee, math.random() * 0.6)
   local text = ("%s(%s)"):format(callee.path, arguments)
   scarce.watch(text, SECONDS_PER_CALL)
-  local ok, message = pcall(call_and_read, callee.value, samples.evaluate(arguments))
-  pcall(wn.cuda.synchronize)
+  local ok, outcome = pcall(finished, callee.value, samples.evaluate(arguments))
   tally.calls = tally.calls + 1
   if ok then
     tally.results = tally.results + 1
-  elseif not is_clear(callee, message) then
-    tally.fault(text, message)
+    local was_read, message = pcall(finished, read, outcome, 0)
+    if not was_read and not tostring(message):find("memory") then tally.fault("reading " .. text, message) end
+  elseif not is_clear(callee, outcome) then
+    tally.fault(text, outcome)
   end
+  pcall(wn.cuda.synchronize)
 end
 
 -- Tries each function `rounds` times.
