@@ -1,5 +1,5 @@
-/* Bindings of the elementwise operations. Each row of the engine's list becomes a function, a method and a
- * method that works in place; the few with further arguments have bodies of their own. */
+/* Bindings of the elementwise operations. Each row of the engine's list becomes a function, a method and, if
+ * it has that form, a method that works in place; the few with further arguments have bodies of their own. */
 #include "binding.h"
 
 #include <stdio.h>
@@ -33,21 +33,33 @@ static int add(vm_call *call) {
     return apply_to_arguments(call, op_of(call), vm_given(call, 3) ? 3 : 2);
 }
 
-/* x:div(other, {rounding_mode}) */
-static int divide(vm_call *call) {
-    static const char *const modes[] = {"floor", "trunc", NULL}, *const ops[] = {"floor_divide",
-                                                                                 "trunc_divide"};
-    int op = vm_given(call, 3) ? wn_op_find(ops[vm_choice(call, 3, modes)]) : op_of(call);
-    return apply_to_arguments(call, op, 2);
+/* x:div(other, {rounding_mode}) and x:gelu({approximate}) */
+static int with_mode(vm_call *call) {
+    int count = wn_op_arity(op_of(call));
+    int op =
+        wn_op_with_mode(call->cx, op_of(call), vm_given(call, count + 1) ? vm_string(call, count + 1) : NULL);
+    vm_check(call, op >= 0);
+    return apply_to_arguments(call, op, count);
+}
+
+static const wn_tensor *operand_or_null(vm_call *call, int slot) {
+    return vm_given(call, slot) ? vm_operand(call, slot) : NULL;
 }
 
 /* x:clamp(min?, max?) */
 static int clamp(vm_call *call) {
-    bool has_min = vm_given(call, 2), has_max = vm_given(call, 3);
-    if (has_min && has_max) return plain(call);
-    if (!has_min && !has_max) vm_error(call, "needs min, max or both");
-    const wn_tensor *inputs[] = {vm_operand(call, 1), vm_operand(call, has_min ? 2 : 3)};
-    return finish(call, wn_op_find(has_min ? "maximum" : "minimum"), 2, inputs);
+    const wn_tensor *inputs[] = {vm_operand(call, 1), operand_or_null(call, 2), operand_or_null(call, 3)};
+    return finish(call, op_of(call), 3, inputs);
+}
+
+static const wn_tensor *real_or(vm_call *call, int slot, double fallback) {
+    return vm_hold(call, wn_number(call->cx, wn_real(vm_real_or(call, slot, fallback))));
+}
+
+/* x:softplus(beta?, threshold?) */
+static int softplus(vm_call *call) {
+    const wn_tensor *inputs[] = {vm_operand(call, 1), real_or(call, 2, 1), real_or(call, 3, 20)};
+    return finish(call, op_of(call), 3, inputs);
 }
 
 static const wn_tensor *condition_at(vm_call *call, int slot) {
@@ -102,7 +114,9 @@ static vm_function function_for(int op) {
     static const vm_function special[] = {
         {"add", "input, other, *alpha", add, 0, 0},
         {"sub", "input, other, *alpha", add, 0, 0},
-        {"div", "input, other, *rounding_mode", divide, 0, 0},
+        {"div", "input, other, *rounding_mode", with_mode, 0, 0},
+        {"gelu", "input, *approximate", with_mode, 0, 0},
+        {"softplus", "input, beta?, threshold?", softplus, 0, 0},
         {"pow", "input, exponent", plain, 0, 0},
         {"clamp", "input, min?, max?", clamp, 0, 0},
         {"where", "input, condition, other", where_method, VM_ONLY_METHOD, 0}};
@@ -117,8 +131,7 @@ static vm_function function_for(int op) {
 static void register_op(vm_module *module, int op) {
     vm_function function = function_for(op);
     vm_register(module, &function);
-    /* As in PyTorch, the tests isnan, isinf and isfinite have no form that works in place. */
-    if (strncmp(function.name, "is", 2) == 0) return;
+    if (!wn_op_has_in_place(op)) return;
     char name[64];
     (void)snprintf(name, sizeof name, "%s_", function.name);
     function.name = name;

@@ -26,7 +26,7 @@ bool download(wn_context *cx, void *to, const void *from, size_t bytes);
 bool synchronize(wn_context *cx);
 void forget(wn_context *cx);
 bool copy(wn_context *cx, const wn_array *out, const wn_array *in);
-bool apply(wn_context *cx, int op, wn_dtype compute, const wn_array *out, const wn_array *inputs);
+bool apply(wn_context *cx, wn_op op, wn_dtype compute, const wn_array *out, const wn_array *inputs);
 bool generate(wn_context *cx, const wn_array *out, const wn_sequence *sequence);
 bool check(wn_context *cx, const wn_array *values, const wn_rule *rule);
 bool pack_index(wn_context *cx, const wn_map *out, const wn_array *index, const wn_rule *rule);

@@ -54,9 +54,12 @@ local mathematics = {
   log10 = function(a) return math.log(a, 10) end,
   sin = math.sin,
   cos = math.cos,
+  tan = math.tan,
   tanh = function(a) return 1 - 2 / (math.exp(2 * a) + 1) end,
   erf = erf,
   sigmoid = function(a) return 1 / (1 + math.exp(-a)) end,
+  silu = function(a) return a / (1 + math.exp(-a)) end,
+  softplus = function(a) return math.log(1 + math.exp(a)) end,
   gelu = function(a) return a / 2 * (1 + erf(a / math.sqrt(2))) end,
 }
 
@@ -104,7 +107,7 @@ describe("elementwise values", function()
 
   for name, fn in pairs(mathematics) do
     it("of " .. name .. " match Lua's", function()
-      local values = map(left, function(v) return (v + 10) / 8 end)
+      local values = map(left, function(v) return (v + 10) / (name == "tan" and 16 or 8) end)
       local want = map(values, function(v) return fn(v) end)
       same(wn[name](of("float64", values)), want, 1e-13)
       same(wn[name](of("float32", values)), want, 4e-6)
@@ -156,6 +159,29 @@ describe("elementwise values", function()
       assert.are.equal("9 -0", spelled(of(dtype, { 1, 0 }) // of(dtype, { 0.1, -1 })))
     end
     same(t({ 1 }):isfinite(), { T })
+  end)
+
+  it("of gelu's tanh form, softplus and logaddexp match their formulas", function()
+    local values = map(left, function(v) return v / 2 end)
+    local function gelu(a)
+      return a / 2 * (1 + mathematics.tanh(math.sqrt(2 / math.pi) * (a + 0.044715 * a ^ 3)))
+    end
+    local function softplus(a) return a * 0.7 > 2 and a or math.log(1 + math.exp(a * 0.7)) / 0.7 end
+    local function logaddexp(a, i) return math.log(math.exp(a) + math.exp(right[i])) end
+    for dtype, tolerance in pairs({ float64 = 1e-13, float32 = 2e-6, float16 = 4e-3 }) do
+      local x = of(dtype, values)
+      same(x:gelu({ approximate = "tanh" }), map(values, gelu), tolerance)
+      same(x:clone():gelu_({ approximate = "none" }), map(values, mathematics.gelu), tolerance + 1e-11)
+      same(x:softplus(0.7, 2), map(values, softplus), tolerance)
+      same(x:logaddexp(of(dtype, right)), map(values, logaddexp), tolerance)
+      local a, b =
+        of(dtype, { inf, -inf, inf, -inf, nan, 1, 1000 }), of(dtype, { inf, -inf, -inf, 2, 1, nan, 0 })
+      assert.are.equal("inf -inf inf 2 nan nan 1000", spelled(a:logaddexp(b)))
+      assert.are.equal("inf 0 inf 0 nan", spelled(a:narrow(1, 1, 5):softplus()))
+    end
+    raises(function() return t({ 1.0 }):gelu({ approximate = "erf" }) end, "approximate", "erf", "tanh")
+    raises(function() return t({ 1 }):softplus() end, "softplus", "int64")
+    raises(function() return wn.softplus_ end, 'no "softplus_"')
   end)
 
   it("of erf in float32 stay within a few last places of float64's", function()
@@ -369,9 +395,13 @@ describe("elementwise operations on views", function()
   end)
 
   it("give an element the same result wherever it lies", function()
-    local x = wn.linspace(-9, 9, 1500) ^ 7
-    for _, name in ipairs({ "sin", "cos", "tanh", "erf", "sigmoid" }) do
-      same(wn[name](x:flip(1)):flip(1), wn[name](x):tolist())
+    -- Sizes from 0.001 to 1e17, so that each has quite different neighbours in the two orders.
+    local mixed = wn.arange(1500) * 617 % 1500 + 1
+    for _, dtype in ipairs({ "float32", "float64" }) do
+      local x = wn.linspace(-7, 39, 1500, { dtype = dtype }):exp()
+      for _, name in ipairs({ "sin", "cos", "tan", "tanh", "erf", "sigmoid", "log", "log1p", "softplus" }) do
+        same(wn[name](x[mixed]), wn[name](x)[mixed]:tolist())
+      end
     end
   end)
 

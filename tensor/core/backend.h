@@ -11,6 +11,7 @@
 #define WN_CORE_BACKEND_H
 
 #include "core/layout.h"
+#include "core/op_list.h"
 #include "winnow/write.h"
 
 WN_BEGIN_DECLARATIONS
@@ -85,7 +86,7 @@ typedef struct wn_backend {
 
     /* out = op(inputs...), of one shape; `op` is a row of core/op_list.h. Inputs are cast to `compute` (a
      * wn_compute_dtype), and the result from that, or from bool, to out's dtype. */
-    bool (*apply)(wn_context *cx, int op, wn_dtype compute, const wn_array *out, const wn_array *inputs);
+    bool (*apply)(wn_context *cx, wn_op op, wn_dtype compute, const wn_array *out, const wn_array *inputs);
 
     /* Element k of the dense `out` becomes element k of the sequence. */
     bool (*generate)(wn_context *cx, const wn_array *out, const wn_sequence *sequence);

@@ -72,8 +72,13 @@ WN_SHARED int64_t wn_load_integer(const void *position, wn_dtype dtype) {
     case WN_INT8: return *(const int8_t *)position;
     case WN_INT16: return *(const int16_t *)position;
     case WN_INT32: return *(const int32_t *)position;
-    default: return *(const int64_t *)position;
+    case WN_INT64:
+    case WN_FLOAT16:
+    case WN_BFLOAT16:
+    case WN_FLOAT32:
+    case WN_FLOAT64: break;
     }
+    return *(const int64_t *)position;
 }
 
 WN_SHARED double wn_load_real(const void *position, wn_dtype dtype) {
@@ -82,34 +87,46 @@ WN_SHARED double wn_load_real(const void *position, wn_dtype dtype) {
     case WN_BFLOAT16: return wn_from_bfloat16(*(const uint16_t *)position);
     case WN_FLOAT32: return *(const float *)position;
     case WN_FLOAT64: return *(const double *)position;
-    default: return (double)wn_load_integer(position, dtype);
+    case WN_BOOL:
+    case WN_UINT8:
+    case WN_INT8:
+    case WN_INT16:
+    case WN_INT32:
+    case WN_INT64: break;
     }
+    return (double)wn_load_integer(position, dtype);
 }
 
 WN_SHARED void wn_store_integer(void *position, wn_dtype dtype, int64_t value) {
     switch (dtype) {
-    case WN_BOOL: *(uint8_t *)position = value != 0; break;
+    case WN_BOOL: *(uint8_t *)position = value != 0; return;
     case WN_UINT8:
-    case WN_INT8: *(uint8_t *)position = (uint8_t)value; break;
-    case WN_INT16: *(int16_t *)position = (int16_t)value; break;
-    case WN_INT32: *(int32_t *)position = (int32_t)value; break;
-    case WN_INT64: *(int64_t *)position = value; break;
-    case WN_FLOAT16: *(uint16_t *)position = wn_to_float16((float)value); break;
-    case WN_BFLOAT16: *(uint16_t *)position = wn_to_bfloat16((float)value); break;
-    case WN_FLOAT32: *(float *)position = (float)value; break;
-    default: *(double *)position = (double)value;
+    case WN_INT8: *(uint8_t *)position = (uint8_t)value; return;
+    case WN_INT16: *(int16_t *)position = (int16_t)value; return;
+    case WN_INT32: *(int32_t *)position = (int32_t)value; return;
+    case WN_INT64: *(int64_t *)position = value; return;
+    case WN_FLOAT16: *(uint16_t *)position = wn_to_float16((float)value); return;
+    case WN_BFLOAT16: *(uint16_t *)position = wn_to_bfloat16((float)value); return;
+    case WN_FLOAT32: *(float *)position = (float)value; return;
+    case WN_FLOAT64: break;
     }
+    *(double *)position = (double)value;
 }
 
 WN_SHARED void wn_store_real(void *position, wn_dtype dtype, double value) {
     switch (dtype) {
-    case WN_BOOL: *(uint8_t *)position = value != 0; break;
-    case WN_FLOAT16: *(uint16_t *)position = wn_to_float16((float)value); break;
-    case WN_BFLOAT16: *(uint16_t *)position = wn_to_bfloat16((float)value); break;
-    case WN_FLOAT32: *(float *)position = (float)value; break;
-    case WN_FLOAT64: *(double *)position = value; break;
-    default: wn_store_integer(position, dtype, wn_saturate(value, dtype));
+    case WN_BOOL: *(uint8_t *)position = value != 0; return;
+    case WN_FLOAT16: *(uint16_t *)position = wn_to_float16((float)value); return;
+    case WN_BFLOAT16: *(uint16_t *)position = wn_to_bfloat16((float)value); return;
+    case WN_FLOAT32: *(float *)position = (float)value; return;
+    case WN_FLOAT64: *(double *)position = value; return;
+    case WN_UINT8:
+    case WN_INT8:
+    case WN_INT16:
+    case WN_INT32:
+    case WN_INT64: break;
     }
+    wn_store_integer(position, dtype, wn_saturate(value, dtype));
 }
 
 WN_SHARED wn_scalar wn_load_scalar(const void *position, wn_dtype dtype) {

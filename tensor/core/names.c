@@ -3,9 +3,10 @@
 #include "winnow/context.h"
 #include "winnow/tensor.h"
 
+#define NAME(id, name, ...) [id] = (name),
+
 const char *wn_dtype_name(wn_dtype dtype) {
-    static const char *const names[WN_DTYPE_COUNT] = {"bool",  "uint8",   "int8",     "int16",   "int32",
-                                                      "int64", "float16", "bfloat16", "float32", "float64"};
+    static const char *const names[WN_DTYPE_COUNT] = {WN_DTYPES(NAME)};
     return (unsigned)dtype < WN_DTYPE_COUNT ? names[dtype] : "unknown";
 }
 

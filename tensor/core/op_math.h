@@ -134,6 +134,10 @@ WN_SHARED wn_value wn_op_cos(wn_value a) {
     return wn_float_value(cosf(a.f), cos(a.d));
 }
 
+WN_SHARED wn_value wn_op_tan(wn_value a) {
+    return wn_float_value(tanf(a.f), tan(a.d));
+}
+
 WN_SHARED wn_value wn_op_tanh(wn_value a) {
     return wn_float_value(tanhf(a.f), tanh(a.d));
 }
@@ -149,6 +153,19 @@ WN_SHARED wn_value wn_op_sigmoid(wn_value a) {
 WN_SHARED wn_value wn_op_gelu(wn_value a) {
     return wn_float_value(a.f * 0.5F * (1 + erff(a.f * (float)WN_SQRT_HALF)),
                           a.d * 0.5 * (1 + erf(a.d * WN_SQRT_HALF)));
+}
+
+/* Half of 1 + tanh(u) is sigmoid(2u), which does not cancel. These are 2u's coefficients of x and x^3. */
+#define WN_GELU_LINEAR 1.59576912160573071176
+#define WN_GELU_CUBIC (WN_GELU_LINEAR * 0.044715)
+
+WN_SHARED wn_value wn_op_gelu_tanh(wn_value a) {
+    return wn_float_value(a.f / (1 + expf(-a.f * ((float)WN_GELU_LINEAR + (float)WN_GELU_CUBIC * a.f * a.f))),
+                          a.d / (1 + exp(-a.d * (WN_GELU_LINEAR + WN_GELU_CUBIC * a.d * a.d))));
+}
+
+WN_SHARED wn_value wn_op_silu(wn_value a) {
+    return wn_float_value(a.f / (1 + expf(-a.f)), a.d / (1 + exp(-a.d)));
 }
 
 WN_SHARED wn_value wn_op_isnan(wn_value a) {
@@ -263,6 +280,18 @@ WN_SHARED wn_value wn_op_ge(wn_value a, wn_value b) {
     return wn_truth_value(a.i >= b.i, a.f >= b.f, a.d >= b.d);
 }
 
+/* Equal infinities are no distance apart. */
+WN_SHARED wn_value wn_op_logaddexp(wn_value a, wn_value b) {
+    wn_value gap = wn_op_where(wn_op_eq(a, b), wn_integer_value(0), wn_op_neg(wn_op_abs(wn_op_sub(a, b))));
+    return wn_op_add(wn_op_maximum(a, b), wn_op_log1p(wn_op_exp(gap)));
+}
+
+/* b is beta, and c the threshold above which it is linear. */
+WN_SHARED wn_value wn_op_softplus(wn_value a, wn_value b, wn_value c) {
+    wn_value scaled = wn_op_mul(a, b);
+    return wn_op_where(wn_op_gt(scaled, c), a, wn_op_div(wn_op_log1p(wn_op_exp(scaled)), b));
+}
+
 WN_SHARED wn_value wn_op_bitwise_and(wn_value a, wn_value b) {
     return wn_integer_value(a.i & b.i);
 }
@@ -300,31 +329,28 @@ WN_SHARED wn_value wn_op_within(wn_value a, wn_value b, wn_value c) {
 }
 
 /* clang-format off */
-#define WN_UNARY_CASE(id, name, meaning, kinds, typing) case id: return meaning(a);
-#define WN_BINARY_CASE(id, name, meaning, kinds, typing) case id: return meaning(a, b);
-#define WN_TERNARY_CASE(id, name, meaning, kinds, typing) case id: return meaning(a, b, c);
+#define WN_CALL_1(meaning) meaning(a)
+#define WN_CALL_2(meaning) meaning(a, b)
+#define WN_CALL_3(meaning) meaning(a, b, c)
+#define WN_MEANING_CASE(id, name, meaning, arity, ...) case id: return WN_CALL_##arity(meaning);
 /* clang-format on */
 
 /* Any operation, chosen at run time. Inputs beyond its number are ignored. */
-WN_SHARED wn_value wn_evaluate(int op, wn_value a, wn_value b, wn_value c) {
-    switch (op) {
-        WN_UNARY_OPS(WN_UNARY_CASE)
-        WN_BINARY_OPS(WN_BINARY_CASE)
-        WN_TERNARY_OPS(WN_TERNARY_CASE)
-    default: return a;
-    }
+WN_SHARED wn_value wn_evaluate(wn_op op, wn_value a, wn_value b, wn_value c) {
+    switch (op) { WN_OPS(WN_MEANING_CASE) }
+    return a;
 }
 
 /* For bool, int32 and int64. */
-WN_SHARED int64_t wn_evaluate_integer(int op, int64_t a, int64_t b, int64_t c) {
+WN_SHARED int64_t wn_evaluate_integer(wn_op op, int64_t a, int64_t b, int64_t c) {
     return wn_evaluate(op, wn_integer_value(a), wn_integer_value(b), wn_integer_value(c)).i;
 }
 
-WN_SHARED float wn_evaluate_float(int op, float a, float b, float c) {
+WN_SHARED float wn_evaluate_float(wn_op op, float a, float b, float c) {
     return wn_evaluate(op, wn_float_value(a, 0), wn_float_value(b, 0), wn_float_value(c, 0)).f;
 }
 
-WN_SHARED double wn_evaluate_double(int op, double a, double b, double c) {
+WN_SHARED double wn_evaluate_double(wn_op op, double a, double b, double c) {
     return wn_evaluate(op, wn_float_value(0, a), wn_float_value(0, b), wn_float_value(0, c)).d;
 }
 

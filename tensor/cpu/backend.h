@@ -7,7 +7,7 @@
 extern const wn_backend wn_cpu_backend;
 
 bool wn_cpu_copy(wn_context *cx, const wn_array *out, const wn_array *in);
-bool wn_cpu_apply(wn_context *cx, int op, wn_dtype compute, const wn_array *out, const wn_array *inputs);
+bool wn_cpu_apply(wn_context *cx, wn_op op, wn_dtype compute, const wn_array *out, const wn_array *inputs);
 bool wn_cpu_generate(wn_context *cx, const wn_array *out, const wn_sequence *sequence);
 bool wn_cpu_check(wn_context *cx, const wn_array *values, const wn_rule *rule);
 bool wn_cpu_pack_index(wn_context *cx, const wn_map *out, const wn_array *index, const wn_rule *rule);

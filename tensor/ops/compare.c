@@ -5,7 +5,8 @@
 #include "winnow/elementwise.h"
 #include "winnow/reduce.h"
 
-static wn_tensor *apply(wn_context *cx, int op, const wn_tensor *a, const wn_tensor *b, const wn_tensor *c) {
+static wn_tensor *apply(wn_context *cx, wn_op op, const wn_tensor *a, const wn_tensor *b,
+                        const wn_tensor *c) {
     return wn_apply_row(cx, op, (const wn_tensor *[]){a, b, c});
 }
 

@@ -35,22 +35,61 @@ int wn_op_arity(int op) {
     return is_public(op) ? wn_op_inputs(op) : 0;
 }
 
-/* The row that a public call means, or -1 with a reason. */
-static int row_for(wn_context *cx, int op, int count, const wn_tensor *const *inputs) {
-    if (!wn_given(cx, inputs)) return -1;
-    if (count == 3 && op == WN_OP_ADD) return WN_OP_ADD_SCALED;
-    if (count == 3 && op == WN_OP_SUB) return WN_OP_SUB_SCALED;
-    if (!is_public(op)) {
+bool wn_op_has_in_place(int op) {
+    return is_public(op) && wn_op_table[op].in_place;
+}
+
+/* The rows that a string argument selects, two for each operation that has one. */
+static const struct modes {
+    wn_op op;
+    const char *parameter, *names[2];
+    wn_op rows[2];
+} modes[] = {{WN_OP_DIV, "rounding_mode", {"floor", "trunc"}, {WN_OP_FLOOR_DIVIDE, WN_OP_TRUNC_DIVIDE}},
+             {WN_OP_GELU, "approximate", {"none", "tanh"}, {WN_OP_GELU, WN_OP_GELU_TANH}}};
+
+int wn_op_with_mode(wn_context *cx, int op, const char *mode) {
+    if (!mode) return op;
+    for (const struct modes *m = modes; m < modes + sizeof modes / sizeof *modes; m++) {
+        if ((int)m->op != op) continue;
+        if (strcmp(mode, m->names[0]) == 0) return (int)m->rows[0];
+        if (strcmp(mode, m->names[1]) == 0) return (int)m->rows[1];
+        wn_fail(cx, WN_ERROR_ARGUMENT, "%s must be \"%s\" or \"%s\", not \"%.40s\"", m->parameter,
+                m->names[0], m->names[1], mode);
+        return -1;
+    }
+    wn_fail(cx, WN_ERROR_ARGUMENT, "operation number %d has no modes", op);
+    return -1;
+}
+
+/* A clamp with one bound is a row of its own, whose second input is that bound. */
+static int clamp_row(wn_context *cx, const wn_tensor **inputs) {
+    if (inputs[1]) return inputs[2] ? WN_OP_CLAMP : WN_OP_CLAMP_MIN;
+    inputs[1] = inputs[2];
+    if (inputs[1]) return WN_OP_CLAMP_MAX;
+    wn_fail(cx, WN_ERROR_ARGUMENT, "needs min, max or both");
+    return -1;
+}
+
+/* The row that a public call means, with its `inputs`; or -1 with a reason. */
+static int row_for(wn_context *cx, int op, int count, const wn_tensor *const *given,
+                   const wn_tensor **inputs) {
+    if (!wn_given(cx, given)) return -1;
+    int row = op;
+    if (count == 3 && op == WN_OP_ADD) row = WN_OP_ADD_SCALED;
+    if (count == 3 && op == WN_OP_SUB) row = WN_OP_SUB_SCALED;
+    if (!is_public(op) && op != WN_OP_GELU_TANH) {
         wn_fail(cx, WN_ERROR_ARGUMENT, "there is no operation number %d", op);
-    } else if (count != wn_op_inputs(op)) {
-        wn_fail(cx, WN_ERROR_ARGUMENT, "%s takes %d inputs, not %d", wn_op_name(op), wn_op_inputs(op), count);
+    } else if (count != wn_op_inputs(row)) {
+        wn_fail(cx, WN_ERROR_ARGUMENT, "%s takes %d inputs, not %d",
+                is_public(op) ? wn_op_name(op) : "this form", wn_op_inputs(op), count);
     } else {
-        return op;
+        for (int i = 0; i < count; i++) inputs[i] = given[i];
+        return row == WN_OP_CLAMP ? clamp_row(cx, inputs) : row;
     }
     return -1;
 }
 
-static bool begin(wn_context *cx, application *app, int op, const wn_tensor *const *inputs) {
+static bool begin(wn_context *cx, application *app, wn_op op, const wn_tensor *const *inputs) {
     for (int i = 0; i < WN_MAX_INPUTS; i++) {
         app->held[i] = NULL;
         app->inputs[i] = i < wn_op_inputs(op) ? inputs[i] : inputs[0];
@@ -97,7 +136,8 @@ static bool gather_on_device(wn_context *cx, application *app, const wn_tensor *
 
 /* As in PyTorch, a lone factor or divisor of 16-bit floats is not rounded to 16 bits first. */
 static bool stays_precise(const application *app, int i) {
-    int op = app->signature.op;
+    wn_op op = app->signature.op;
+    if (op == WN_OP_SOFTPLUS) return true; /* nor are its parameters */
     bool scales = op == WN_OP_MUL || op == WN_OP_DIV || op == WN_OP_FLOOR_DIVIDE || op == WN_OP_TRUNC_DIVIDE;
     bool is_lone = app->inputs[i]->is_number || (i == 1 && wn_layout_of(app->inputs[i])->ndim == 0);
     return scales && is_lone && wn_is_float(app->signature.common);
@@ -183,7 +223,7 @@ static wn_tensor *into_new(wn_context *cx, application *app) {
     return NULL;
 }
 
-wn_tensor *wn_apply_row(wn_context *cx, int op, const wn_tensor *const *inputs) {
+wn_tensor *wn_apply_row(wn_context *cx, wn_op op, const wn_tensor *const *inputs) {
     application app;
     if (!begin(cx, &app, op, inputs)) return NULL;
     wn_tensor *out = into_new(cx, &app);
@@ -192,8 +232,9 @@ wn_tensor *wn_apply_row(wn_context *cx, int op, const wn_tensor *const *inputs) 
 }
 
 wn_tensor *wn_apply(wn_context *cx, int op, int count, const wn_tensor *const *inputs) {
-    int row = row_for(cx, op, count, inputs);
-    return row < 0 ? NULL : wn_apply_row(cx, row, inputs);
+    const wn_tensor *used[WN_MAX_INPUTS] = {0};
+    int row = row_for(cx, op, count, inputs, used);
+    return row < 0 ? NULL : wn_apply_row(cx, row, used);
 }
 
 static bool check_castable(wn_context *cx, wn_dtype result, wn_dtype target) {
@@ -231,8 +272,9 @@ static bool into_target(wn_context *cx, application *app, wn_tensor *target) {
 
 bool wn_apply_into(wn_context *cx, wn_tensor *target, int op, int count, const wn_tensor *const *inputs) {
     application app;
-    int row = wn_given(cx, target) ? row_for(cx, op, count, inputs) : -1;
-    if (row < 0 || !begin(cx, &app, row, inputs)) return false;
+    const wn_tensor *used[WN_MAX_INPUTS] = {0};
+    int row = wn_given(cx, target) ? row_for(cx, op, count, inputs, used) : -1;
+    if (row < 0 || !begin(cx, &app, row, used)) return false;
     bool done = into_target(cx, &app, target);
     end(&app);
     return done;

@@ -112,7 +112,7 @@ wn_tensor *wn_std(wn_context *cx, const wn_tensor *x, const wn_over *over, doubl
     /* A variance can overflow a dtype that holds its root. */
     WN_OWNED wn_tensor *variance = reduce(cx, WN_REDUCE_VAR, correction, x, over, WN_FLOAT64);
     const wn_tensor *inputs[] = {variance};
-    if (!variance || !wn_apply_into(cx, variance, wn_op_find("sqrt"), 1, inputs)) return NULL;
+    if (!variance || !wn_apply_into(cx, variance, WN_OP_SQRT, 1, inputs)) return NULL;
     return wn_to_dtype(cx, variance, x->array.dtype);
 }
 

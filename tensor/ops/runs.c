@@ -117,8 +117,8 @@ wn_tensor *wn_repeat_positions(wn_context *cx, const wn_tensor *repeats, int64_t
     if (total == 0) return wn_tensor_new(cx, backend, WN_INT64, 1, &total);
     WN_OWNED wn_tensor *one = wn_number(cx, wn_integer(1));
     const wn_tensor *to_start[] = {ends, repeats}, *to_position[] = {ends, one};
-    if (!one || !wn_apply_into(cx, ends, wn_op_find("sub"), 2, to_start) ||
-        !wn_apply_into(cx, ends, wn_op_find("add"), 2, to_position))
+    if (!one || !wn_apply_into(cx, ends, WN_OP_SUB, 2, to_start) ||
+        !wn_apply_into(cx, ends, WN_OP_ADD, 2, to_position))
         return NULL;
     WN_OWNED wn_tensor *marks =
         wn_filled(cx, backend, WN_INT64, 1, (const int64_t[]){total + 1}, wn_integer(0));

@@ -33,7 +33,7 @@ static wn_tensor *means_of(wn_context *cx, const wn_tensor *sums, const wn_tenso
     if (!view || (!include_self && !write_value(cx, view, wn_integer(0), WN_COMBINE_REPLACE))) return NULL;
     if (!write_value(cx, view, wn_integer(1), WN_COMBINE_SUM)) return NULL;
     const wn_tensor *inputs[] = {sums, counts};
-    return wn_apply(cx, wn_op_find(wn_is_float(wn_dtype_of(sums)) ? "div" : "floor_divide"), 2, inputs);
+    return wn_apply(cx, wn_is_float(wn_dtype_of(sums)) ? WN_OP_DIV : WN_OP_FLOOR_DIVIDE, 2, inputs);
 }
 
 /* Several passes, so they are made on a dense copy, of which `view` is a view: x changes once or not at all.

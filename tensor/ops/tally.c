@@ -18,7 +18,7 @@ static wn_tensor *boundaries_of(wn_context *cx, const wn_tensor *sorted) {
     WN_OWNED wn_tensor *before = wn_narrow(cx, sorted, 1, 1, count - 1);
     WN_OWNED wn_tensor *after = wn_narrow(cx, sorted, 1, 2, count - 1);
     const wn_tensor *neighbours[] = {before, after};
-    return wn_apply_into(cx, inside, wn_op_find("ne"), 2, neighbours) ? wn_retain(marks) : NULL;
+    return wn_apply_into(cx, inside, WN_OP_NE, 2, neighbours) ? wn_retain(marks) : NULL;
 }
 
 static wn_tensor *inverse_of(wn_context *cx, const wn_tensor *x, const wn_tensor *starts,
@@ -37,7 +37,7 @@ static wn_tensor *counts_of(wn_context *cx, const wn_tensor *marks, int64_t dist
     WN_OWNED wn_tensor *positions = vectors[0];
     WN_OWNED wn_tensor *starts = wn_narrow(cx, positions, 1, 1, distinct);
     WN_OWNED wn_tensor *ends = wn_narrow(cx, positions, 1, 2, distinct);
-    return wn_apply(cx, wn_op_find("sub"), 2, (const wn_tensor *[]){ends, starts});
+    return wn_apply(cx, WN_OP_SUB, 2, (const wn_tensor *[]){ends, starts});
 }
 
 wn_tensor *wn_unique(wn_context *cx, const wn_tensor *x, wn_tensor **inverse, wn_tensor **counts) {

@@ -4,7 +4,7 @@
 #include "winnow/create.h"
 
 /* bool [rows, columns]: whether column - row stands in the relation `test` to `diagonal`. */
-static wn_tensor *triangle_mask(wn_context *cx, wn_device device, const int64_t *sizes, int test,
+static wn_tensor *triangle_mask(wn_context *cx, wn_device device, const int64_t *sizes, wn_op test,
                                 int64_t diagonal) {
     WN_OWNED wn_tensor *diagonals =
         wn_arange(cx, device, WN_INT64, wn_integer(1 - sizes[0]), wn_integer(sizes[1] - 1), wn_integer(1));
@@ -19,7 +19,7 @@ static wn_tensor *triangle_mask(wn_context *cx, wn_device device, const int64_t 
     return wn_tensor_view(cx, flags, &layout, true);
 }
 
-static wn_tensor *triangle(wn_context *cx, const wn_tensor *x, int test, int64_t diagonal) {
+static wn_tensor *triangle(wn_context *cx, const wn_tensor *x, wn_op test, int64_t diagonal) {
     if (!wn_given(cx, x)) return NULL;
     if (wn_ndim(x) < 2)
         return wn_fail_null(cx, WN_ERROR_ARGUMENT, "needs at least 2 dimensions, not %s",

@@ -3,7 +3,7 @@
 
 #include "view/operand.h"
 
-#define TRAITS(id, name, meaning, kinds, typing) {name, kinds, typing},
+#define TRAITS(id, name, meaning, arity, kinds, typing, in_place) [id] = {name, kinds, typing, in_place},
 const wn_op_traits wn_op_table[WN_OP_COUNT] = {WN_OPS(TRAITS)};
 
 typedef enum standing { NUMBER, NO_DIMENSIONS, DIMENSIONS, STANDINGS } standing;
@@ -45,13 +45,15 @@ static bool all_numbers(int count, const wn_tensor *const *inputs) {
     return true;
 }
 
-static bool is_scaled(int op) {
-    return op == WN_OP_ADD_SCALED || op == WN_OP_SUB_SCALED;
+/* The inputs before its parameters, such as alpha, which have no say in the dtype. */
+static int operand_count(wn_op op) {
+    if (op == WN_OP_SOFTPLUS) return 1;
+    return op == WN_OP_ADD_SCALED || op == WN_OP_SUB_SCALED ? 2 : wn_op_inputs(op);
 }
 
-static wn_dtype common_for(int op, const wn_tensor *const *inputs) {
+static wn_dtype common_for(wn_op op, const wn_tensor *const *inputs) {
     wn_typing typing = wn_op_table[op].typing;
-    int count = is_scaled(op) ? 2 : wn_op_inputs(op), first = typing == WN_CHOOSES;
+    int count = operand_count(op), first = typing == WN_CHOOSES;
     wn_dtype common = wn_common_dtype(count - first, inputs + first);
     if (typing == WN_TO_BOOL) return WN_BOOL;
     if (typing == WN_TESTS && !wn_is_float(common)) return exact_dtype(common, count, inputs);
@@ -61,7 +63,7 @@ static wn_dtype common_for(int op, const wn_tensor *const *inputs) {
     return wn_is_float(common) && all_numbers(count, inputs) ? WN_FLOAT64 : common;
 }
 
-static bool check_kind(wn_context *cx, int op, wn_dtype common) {
+static bool check_kind(wn_context *cx, wn_op op, wn_dtype common) {
     static const char *const wanted[] = {[WN_INTEGERS] = "integers",
                                          [WN_FLOATS] = "floats",
                                          [WN_BITS] = "bools or integers",
@@ -86,7 +88,7 @@ static bool check_alpha(wn_context *cx, const wn_tensor *alpha, wn_dtype common)
 }
 
 /* For operations whose result would be nonsense if a number wrapped. */
-static bool check_numbers_fit(wn_context *cx, int op, const wn_tensor *const *inputs, wn_dtype common) {
+static bool check_numbers_fit(wn_context *cx, wn_op op, const wn_tensor *const *inputs, wn_dtype common) {
     for (int i = 0; i < wn_op_inputs(op); i++) {
         if (inputs[i]->is_number && !wn_check_fits(cx, wn_number_value(inputs[i]), common)) return false;
     }
@@ -105,13 +107,18 @@ static bool check_condition(wn_context *cx, const wn_tensor *condition) {
                    wn_dtype_name(condition->array.dtype));
 }
 
-static bool check_exceptions(wn_context *cx, int op, const wn_tensor *const *inputs, wn_dtype common) {
+static bool check_exceptions(wn_context *cx, wn_op op, const wn_tensor *const *inputs, wn_dtype common) {
     switch (op) {
     case WN_OP_SUB: return check_subtraction(cx, inputs);
     case WN_OP_SUB_SCALED: return check_subtraction(cx, inputs) && check_alpha(cx, inputs[2], common);
     case WN_OP_ADD_SCALED: return check_alpha(cx, inputs[2], common);
     case WN_OP_POW: return check_exponent(cx, inputs[1], common) && check_numbers_fit(cx, op, inputs, common);
     case WN_OP_WHERE: return check_condition(cx, inputs[0]) && check_numbers_fit(cx, op, inputs, common);
+    case WN_OP_SOFTPLUS:
+        return (inputs[1]->is_number && inputs[2]->is_number) ||
+               wn_fail(cx, WN_ERROR_ARGUMENT, "beta and threshold must be numbers, not tensors");
+    case WN_OP_CLAMP_MIN:
+    case WN_OP_CLAMP_MAX:
     case WN_OP_MINIMUM:
     case WN_OP_MAXIMUM:
     case WN_OP_CLAMP: return check_numbers_fit(cx, op, inputs, common);
@@ -120,7 +127,7 @@ static bool check_exceptions(wn_context *cx, int op, const wn_tensor *const *inp
 }
 
 /* The common powers have operations of their own, many times faster. Only a float takes the last three. */
-static int power_op(const wn_tensor *exponent) {
+static wn_op power_op(const wn_tensor *exponent) {
     if (!exponent->is_number) return WN_OP_POW;
     double power = wn_scalar_real(wn_number_value(exponent));
     if (power == 2) return WN_OP_SQUARE;
@@ -128,7 +135,7 @@ static int power_op(const wn_tensor *exponent) {
     return power == 0.5 ? WN_OP_SQRT : power == -0.5 ? WN_OP_RSQRT : WN_OP_POW;
 }
 
-bool wn_find_signature(wn_context *cx, wn_signature *signature, int op, const wn_tensor *const *inputs) {
+bool wn_find_signature(wn_context *cx, wn_signature *signature, wn_op op, const wn_tensor *const *inputs) {
     wn_dtype common = common_for(op, inputs);
     if (op == WN_OP_BITWISE_NOT && common == WN_BOOL) op = WN_OP_LOGICAL_NOT;
     if (!check_exceptions(cx, op, inputs, common) || !check_kind(cx, op, common)) return false;

@@ -10,12 +10,13 @@ typedef struct wn_op_traits {
     const char *name;
     int kinds;
     wn_typing typing;
+    bool in_place;
 } wn_op_traits;
 
 extern const wn_op_traits wn_op_table[WN_OP_COUNT];
 
 typedef struct wn_signature {
-    int op;          /* perhaps another that means the same for these inputs */
+    wn_op op;        /* perhaps another that means the same for these inputs */
     wn_dtype common; /* inputs are first rounded or wrapped to this */
     wn_dtype result;
 } wn_signature;
@@ -24,9 +25,9 @@ typedef struct wn_signature {
 wn_dtype wn_common_dtype(int count, const wn_tensor *const *inputs);
 
 /* Fails if the operation does not take such inputs. */
-bool wn_find_signature(wn_context *cx, wn_signature *signature, int op, const wn_tensor *const *inputs);
+bool wn_find_signature(wn_context *cx, wn_signature *signature, wn_op op, const wn_tensor *const *inputs);
 
 /* wn_apply for any row of the list, named or not, with as many inputs as it takes. */
-wn_tensor *wn_apply_row(wn_context *cx, int op, const wn_tensor *const *inputs);
+wn_tensor *wn_apply_row(wn_context *cx, wn_op op, const wn_tensor *const *inputs);
 
 #endif

@@ -7,12 +7,12 @@
 WN_BEGIN_DECLARATIONS
 
 typedef enum wn_format {
-    WN_FORMAT_NPY,
-    WN_FORMAT_NPZ,
-    WN_FORMAT_SAFETENSORS,
-    WN_FORMAT_CSV,
-    WN_FORMAT_TSV,
-    WN_FORMAT_PNG
+    WN_FORMAT_NPY = 0,
+    WN_FORMAT_NPZ = 1,
+    WN_FORMAT_SAFETENSORS = 2,
+    WN_FORMAT_CSV = 3,
+    WN_FORMAT_TSV = 4,
+    WN_FORMAT_PNG = 5
 } wn_format;
 
 WN_API bool wn_format_of(wn_context *cx, const char *path, wn_format *format);

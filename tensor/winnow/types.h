@@ -1,4 +1,5 @@
-/* The types and limits that every part of the API shares. */
+/* The types and limits that every part of the API shares. The values of enums never change, and their order
+ * means nothing. */
 #ifndef WINNOW_TYPES_H
 #define WINNOW_TYPES_H
 
@@ -33,33 +34,33 @@ typedef struct wn_context wn_context;
 typedef struct wn_tensor wn_tensor;
 
 typedef enum wn_dtype {
-    WN_BOOL,
-    WN_UINT8,
-    WN_INT8,
-    WN_INT16,
-    WN_INT32,
-    WN_INT64,
-    WN_FLOAT16,
-    WN_BFLOAT16,
-    WN_FLOAT32,
-    WN_FLOAT64
+    WN_BOOL = 0,
+    WN_UINT8 = 1,
+    WN_INT8 = 2,
+    WN_INT16 = 3,
+    WN_INT32 = 4,
+    WN_INT64 = 5,
+    WN_FLOAT16 = 6,
+    WN_BFLOAT16 = 7,
+    WN_FLOAT32 = 8,
+    WN_FLOAT64 = 9
 } wn_dtype;
 
-enum { WN_DTYPE_COUNT = WN_FLOAT64 + 1 };
+enum { WN_DTYPE_COUNT = 10 };
 
-typedef enum wn_device { WN_CPU, WN_CUDA } wn_device;
+typedef enum wn_device { WN_CPU = 0, WN_CUDA = 1 } wn_device;
 
-enum { WN_DEVICE_COUNT = WN_CUDA + 1 };
+enum { WN_DEVICE_COUNT = 2 };
 
 typedef enum wn_status {
-    WN_OK,
-    WN_ERROR_ARGUMENT,
-    WN_ERROR_INDEX,
-    WN_ERROR_READ_ONLY,
-    WN_ERROR_MEMORY,
-    WN_ERROR_DEVICE,
-    WN_ERROR_FILE,
-    WN_ERROR_INTERRUPTED
+    WN_OK = 0,
+    WN_ERROR_ARGUMENT = 1,
+    WN_ERROR_INDEX = 2,
+    WN_ERROR_READ_ONLY = 3,
+    WN_ERROR_MEMORY = 4,
+    WN_ERROR_DEVICE = 5,
+    WN_ERROR_FILE = 6,
+    WN_ERROR_INTERRUPTED = 7
 } wn_status;
 
 /* One value outside any tensor: WN_BOOL or WN_INT64 in `integer`, or WN_FLOAT64 in `real`. */

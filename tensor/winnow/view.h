@@ -33,13 +33,13 @@ WN_API wn_tensor *wn_gather_view(wn_context *cx, const wn_tensor *x, int64_t dim
 WN_API wn_tensor *wn_masked_view(wn_context *cx, const wn_tensor *x, const wn_tensor *mask, int64_t mask_len);
 
 typedef enum wn_key_kind {
-    WN_KEY_POSITION, /* `first`; the dimension goes */
-    WN_KEY_PLACE,    /* `first`; the dimension stays, with size 1 */
-    WN_KEY_RANGE,    /* `first` to `last` by `step`, clipped as Lua's string.sub clips */
-    WN_KEY_ALL,      /* the whole dimension by `step`, from its end if that is negative */
-    WN_KEY_TENSOR,   /* `tensor`: integer positions, or a bool mask over as many dimensions as it has */
-    WN_KEY_ELLIPSIS,
-    WN_KEY_NEWAXIS
+    WN_KEY_POSITION = 0, /* `first`; the dimension goes */
+    WN_KEY_PLACE = 1,    /* `first`; the dimension stays, with size 1 */
+    WN_KEY_RANGE = 2,    /* `first` to `last` by `step`, clipped as Lua's string.sub clips */
+    WN_KEY_ALL = 3,      /* the whole dimension by `step`, from its end if that is negative */
+    WN_KEY_TENSOR = 4,   /* `tensor`: integer positions, or a bool mask over as many dimensions as it has */
+    WN_KEY_ELLIPSIS = 5,
+    WN_KEY_NEWAXIS = 6
 } wn_key_kind;
 
 /* One entry of a key. Fields that its kind does not name are ignored. */

@@ -29,12 +29,12 @@ WN_API bool wn_masked_scatter(wn_context *cx, wn_tensor *x, const wn_tensor *mas
 
 /* How a scattered value meets the one in its place. */
 typedef enum wn_combine {
-    WN_COMBINE_REPLACE,
-    WN_COMBINE_SUM,
-    WN_COMBINE_PROD,
-    WN_COMBINE_MIN,
-    WN_COMBINE_MAX,
-    WN_COMBINE_MEAN
+    WN_COMBINE_REPLACE = 0,
+    WN_COMBINE_SUM = 1,
+    WN_COMBINE_PROD = 2,
+    WN_COMBINE_MIN = 3,
+    WN_COMBINE_MAX = 4,
+    WN_COMBINE_MEAN = 5
 } wn_combine;
 
 /* Combines the source into the positions that wn_gather_view, or wn_index_view, selects. Without

@@ -82,11 +82,8 @@ struct Format {
 
     explicit Format(wn_dtype dtype) : width(wn_width(dtype)), is_bool(dtype == WN_BOOL) {
         all = ~UINT64_C(0) >> (64 - 8 * width);
-        sign = dtype <= WN_UINT8 ? 0 : all / 2 + 1;
-        int fraction_bits = dtype == WN_FLOAT16    ? 10
-                            : dtype == WN_BFLOAT16 ? 7
-                            : dtype == WN_FLOAT32  ? 23
-                                                   : 52;
+        sign = wn_is_signed(dtype) ? all / 2 + 1 : 0;
+        int fraction_bits = wn_digits(dtype) - 1;
         infinity = wn_is_float(dtype) ? (sign - 1) >> fraction_bits << fraction_bits : 0;
     }
 

@@ -8,7 +8,8 @@
 namespace {
 
 struct Formula {
-    int op, input_count;
+    wn_op op;
+    int input_count;
     wn_dtype compute;
 };
 
@@ -16,16 +17,16 @@ __device__ int64_t narrow(int64_t value, wn_dtype compute) {
     return compute == WN_BOOL ? value != 0 : compute == WN_INT32 ? (int32_t)value : value;
 }
 
-__device__ __noinline__ int64_t evaluate(int op, wn_dtype compute, int64_t a, int64_t b, int64_t c) {
+__device__ __noinline__ int64_t evaluate(wn_op op, wn_dtype compute, int64_t a, int64_t b, int64_t c) {
     return narrow(wn_evaluate_integer(op, narrow(a, compute), narrow(b, compute), narrow(c, compute)),
                   compute);
 }
 
-__device__ __noinline__ float evaluate(int op, wn_dtype, float a, float b, float c) {
+__device__ __noinline__ float evaluate(wn_op op, wn_dtype, float a, float b, float c) {
     return wn_evaluate_float(op, a, b, c);
 }
 
-__device__ __noinline__ double evaluate(int op, wn_dtype, double a, double b, double c) {
+__device__ __noinline__ double evaluate(wn_op op, wn_dtype, double a, double b, double c) {
     return wn_evaluate_double(op, a, b, c);
 }
 
@@ -124,7 +125,7 @@ __global__ void apply_dense(Formula formula, const __grid_constant__ Runs runs, 
 bool as_run(const wn_array &array, Run *run) {
     *run = {dense_data(array), array.dtype, array.constant};
     if (!array.data) return true;
-    bool is_stored = array.dtype == WN_BOOL || array.dtype >= WN_INT32;
+    bool is_stored = !wn_is_integer(array.dtype) || array.dtype == WN_INT32 || array.dtype == WN_INT64;
     return is_stored && run->data && is_aligned(run->data, (int)wn_min(QUAD * wn_width(array.dtype), 16));
 }
 
@@ -155,7 +156,7 @@ template <class T> bool apply_as(wn_context *cx, const Formula &formula, wn_arra
 
 } // namespace
 
-bool entry::apply(wn_context *cx, int op, wn_dtype compute, const wn_array *out, const wn_array *inputs) {
+bool entry::apply(wn_context *cx, wn_op op, wn_dtype compute, const wn_array *out, const wn_array *inputs) {
     Formula formula = {op, wn_op_inputs(op), compute};
     wn_array arrays[1 + WN_MAX_INPUTS];
     wn_array_copy(&arrays[0], out);

@@ -121,6 +121,10 @@ cos[_](input) -> Tensor
   The cosine, of radians.
   > wn.tensor{1}:cos() --> {0.5403} float32[1]
 
+tan[_](input) -> Tensor
+  The tangent, of radians.
+  > wn.tensor{1}:tan() --> {1.5574} float32[1]
+
 tanh[_](input) -> Tensor
   The hyperbolic tangent.
   > wn.tensor{1}:tanh() --> {0.7616} float32[1]
@@ -133,9 +137,21 @@ sigmoid[_](input) -> Tensor
   The logistic function, 1 / (1 + exp(-x)).
   > wn.tensor{0}:sigmoid() --> {0.5000} float32[1]
 
-gelu[_](input) -> Tensor
-  The Gaussian error linear unit, in its exact form.
+gelu[_](input, {approximate: string}) -> Tensor
+  The Gaussian error linear unit. `approximate` is "none", for the exact form, or "tanh".
   > wn.tensor{1.0}:gelu() --> {0.8413} float32[1]
+
+silu[_](input) -> Tensor
+  The sigmoid linear unit, x * sigmoid(x).
+  > wn.tensor{1.0}:silu() --> {0.7311} float32[1]
+
+softplus(input, beta?: number, threshold?: number) -> Tensor
+  log(1 + exp(beta * x)) / beta, or x itself where beta * x exceeds `threshold`. They default to 1 and 20.
+  > wn.tensor{0.0}:softplus() --> {0.6931} float32[1]
+
+logaddexp(input, other) -> Tensor
+  log(exp(x) + exp(other)), with no overflow.
+  > wn.tensor{0.0}:logaddexp(0) --> {0.6931} float32[1]
 
 relu[_](input) -> Tensor
   Negative elements become 0.

@@ -15,15 +15,13 @@ typedef struct source {
 
 typedef struct apply_job {
     const wn_apply_kernels *kernels;
-    int op, count;
+    wn_op op;
+    int count;
     wn_dtype compute, result;
     bool bypasses;
     wn_iterator out;
     source inputs[WN_MAX_INPUTS];
 } apply_job;
-
-#define TYPING(id, name, meaning, kinds, typing) typing,
-static const wn_typing typings[] = {WN_OPS(TYPING)};
 
 static void *dense_data(const wn_array *array, wn_dtype dtype) {
     if (!array->data || array->dtype != dtype || !wn_layout_is_dense(&array->layout)) return NULL;
@@ -128,13 +126,13 @@ static bool untranspose(wn_context *cx, apply_job *job, const wn_array *out, con
     return true;
 }
 
-bool wn_cpu_apply(wn_context *cx, int op, wn_dtype compute, const wn_array *out, const wn_array *inputs) {
+bool wn_cpu_apply(wn_context *cx, wn_op op, wn_dtype compute, const wn_array *out, const wn_array *inputs) {
     apply_job job;
     job.kernels = WN_CHOSEN(wn_apply_portable, wn_apply_avx2);
     job.op = op;
     job.count = wn_op_inputs(op);
     job.compute = compute;
-    job.result = typings[op] == WN_TESTS ? WN_BOOL : compute;
+    job.result = wn_op_typing(op) == WN_TESTS ? WN_BOOL : compute;
     int64_t length = wn_layout_numel(&out->layout);
     if (length <= WN_TILE && run_directly(&job, out, inputs, length)) return true;
 

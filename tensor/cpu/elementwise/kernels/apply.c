@@ -9,7 +9,8 @@
 
 /* Constant in each loop, so that all but one of its paths fold away. One of the meanings is set. */
 typedef struct row {
-    int op, kinds;
+    wn_op op;
+    int kinds;
     wn_typing typing;
     wn_value (*unary)(wn_value);
     wn_value (*binary)(wn_value, wn_value);
@@ -21,7 +22,7 @@ WN_SHARED void loop(row r, wn_dtype compute, void *out, const void *const *input
     const void *a = inputs[0], *b = r.unary ? a : inputs[1], *c = r.ternary ? inputs[2] : a;
 #ifdef WN_BUILD_AVX2
     if (wn_has_vector_math(r.op, compute)) {
-        wn_vector_loop(r.op, compute, out, a, b, count);
+        wn_vector_loop(r.op, compute, out, a, b, c, count);
         return;
     }
 #endif
@@ -39,22 +40,18 @@ WN_SHARED void loop(row r, wn_dtype compute, void *out, const void *const *input
 }
 
 /* clang-format off */
-#define LOOP(id, ...) case id: loop((row){id, __VA_ARGS__}, compute, out, inputs, count); break;
-#define UNARY(id, name, meaning, kinds, typing) LOOP(id, kinds, typing, meaning, NULL, NULL)
-#define BINARY(id, name, meaning, kinds, typing) LOOP(id, kinds, typing, NULL, meaning, NULL)
-#define TERNARY(id, name, meaning, kinds, typing) LOOP(id, kinds, typing, NULL, NULL, meaning)
+#define MEANING_1(meaning) meaning, NULL, NULL
+#define MEANING_2(meaning) NULL, meaning, NULL
+#define MEANING_3(meaning) NULL, NULL, meaning
+#define LOOP(id, name, meaning, arity, kinds, typing, in_place) \
+    case id: loop((row){id, kinds, typing, MEANING_##arity(meaning)}, compute, out, inputs, count); break;
 /* clang-format on */
 
-WN_SHARED void run_as(int op, wn_dtype compute, void *out, const void *const *inputs, int64_t count) {
-    switch (op) {
-        WN_UNARY_OPS(UNARY)
-        WN_BINARY_OPS(BINARY)
-        WN_TERNARY_OPS(TERNARY)
-    default: break;
-    }
+WN_SHARED void run_as(wn_op op, wn_dtype compute, void *out, const void *const *inputs, int64_t count) {
+    switch (op) { WN_OPS(LOOP) }
 }
 
-static void run(int op, wn_dtype compute, void *out, const void *const *inputs, int64_t count) {
+static void run(wn_op op, wn_dtype compute, void *out, const void *const *inputs, int64_t count) {
     switch (compute) {
     case WN_BOOL: run_as(op, WN_BOOL, out, inputs, count); break;
     case WN_INT32: run_as(op, WN_INT32, out, inputs, count); break;

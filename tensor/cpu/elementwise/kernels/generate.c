@@ -53,7 +53,7 @@ static void draw_words(const wn_sequence *sequence, int64_t first, int count, in
     } while (done < blocks);
 }
 
-static void transform(int op, wn_dtype compute, void *out, const void *in, int count) {
+static void transform(wn_op op, wn_dtype compute, void *out, const void *in, int count) {
     WN_BUILT_AS(wn_apply_portable, wn_apply_avx2).run(op, compute, out, &in, count);
 }
 

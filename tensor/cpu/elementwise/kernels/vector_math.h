@@ -1,6 +1,7 @@
-/* The operations that no compiler vectorises, by way of SLEEF, for the AVX2 build. Its `finz` functions give
- * each lane a result that the other lanes cannot change. Errors are at most 1 unit in the last position,
- * or 3.5 for the float32 functions named u35, which are several times faster. */
+/* The operations that no compiler vectorises, by way of SLEEF, for the AVX2 build. One that is not in the
+ * list at the end runs its meaning from core/op_math.h. A lane's result never depends on the other lanes.
+ * Errors are at most 1 unit in the last place, or 3.5 for the float32 functions named u35, which are several
+ * times faster. */
 #ifndef WN_CPU_ELEMENTWISE_KERNELS_VECTOR_MATH_H
 #define WN_CPU_ELEMENTWISE_KERNELS_VECTOR_MATH_H
 
@@ -29,95 +30,146 @@ WN_SHARED __m256 wn_vector_erf(__m256 a) {
     return _mm256_or_ps(sign, _mm256_blendv_ps(_mm256_min_ps(one, x * p / q), one, is_far));
 }
 
-WN_SHARED __m256 wn_vector_float(int op, __m256 a, __m256 b) {
-    switch (op) {
-    case WN_OP_EXP: return Sleef_finz_expf8_u10avx2(a);
-    case WN_OP_EXPM1: return Sleef_finz_expm1f8_u10avx2(a);
-    case WN_OP_LOG: return Sleef_finz_logf8_u35avx2(a);
-    case WN_OP_LOG2: return Sleef_finz_log2f8_u10avx2(a);
-    case WN_OP_LOG10: return Sleef_finz_log10f8_u10avx2(a);
-    case WN_OP_LOG1P: return Sleef_finz_log1pf8_u10avx2(a);
-    case WN_OP_SIN: return Sleef_finz_sinf8_u35avx2(a);
-    case WN_OP_COS: return Sleef_finz_cosf8_u35avx2(a);
-    case WN_OP_TANH: return Sleef_finz_tanhf8_u35avx2(a);
-    case WN_OP_ERF: return wn_vector_erf(a);
-    case WN_OP_SIGMOID: return 1.0F / (1.0F + Sleef_finz_expf8_u10avx2(-a));
-    case WN_OP_GELU: return a * 0.5F * (1.0F + wn_vector_erf(a * (float)WN_SQRT_HALF));
-    default: return Sleef_finz_powf8_u10avx2(a, b);
-    }
+WN_SHARED __m256 wn_size_f(__m256 a) {
+    return _mm256_andnot_ps(_mm256_set1_ps(-0.0F), a);
 }
 
-WN_SHARED __m256d wn_vector_double(int op, __m256d a, __m256d b) {
-    switch (op) {
-    case WN_OP_EXP: return Sleef_finz_expd4_u10avx2(a);
-    case WN_OP_EXPM1: return Sleef_finz_expm1d4_u10avx2(a);
-    case WN_OP_LOG: return Sleef_finz_logd4_u10avx2(a);
-    case WN_OP_LOG2: return Sleef_finz_log2d4_u10avx2(a);
-    case WN_OP_LOG10: return Sleef_finz_log10d4_u10avx2(a);
-    case WN_OP_LOG1P: return Sleef_finz_log1pd4_u10avx2(a);
-    case WN_OP_SIN: return Sleef_finz_sind4_u10avx2(a);
-    case WN_OP_COS: return Sleef_finz_cosd4_u10avx2(a);
-    case WN_OP_TANH: return Sleef_finz_tanhd4_u10avx2(a);
-    case WN_OP_ERF: return Sleef_finz_erfd4_u10avx2(a);
-    case WN_OP_SIGMOID: return 1.0 / (1.0 + Sleef_finz_expd4_u10avx2(-a));
-    case WN_OP_GELU: return a * 0.5 * (1.0 + Sleef_finz_erfd4_u10avx2(a * WN_SQRT_HALF));
-    default: return Sleef_finz_powd4_u10avx2(a, b);
-    }
+WN_SHARED __m256d wn_size_d(__m256d a) {
+    return _mm256_andnot_pd(_mm256_set1_pd(-0.0), a);
 }
 
-/* The op list keeps these together, from exp to gelu. */
-WN_SHARED bool wn_has_vector_math(int op, wn_dtype compute) {
-    return wn_is_float(compute) && (op == WN_OP_POW || (op >= WN_OP_EXP && op <= WN_OP_GELU));
+/* Each lane of a where a comparison holds, and of b elsewhere. */
+#define WN_CHOOSE_F(holds, a, b) _mm256_blendv_ps(b, a, (__m256)(holds))
+#define WN_CHOOSE_D(holds, a, b) _mm256_blendv_pd(b, a, (__m256d)(holds))
+
+/* SLEEF reduces an angle in one of three ways, and its releases choose by the largest lane. So lanes on
+ * different sides of its two bounds go in separate calls. */
+WN_SHARED __m256 wn_by_size_f(__m256 (*function)(__m256), __m256 a) {
+    __m256 near = (__m256)(wn_size_f(a) < 125.0F), within = (__m256)(wn_size_f(a) < 39000.0F);
+    __m256 result = function(_mm256_and_ps(near, a));
+    if (_mm256_movemask_ps(near) == 0xFF) return result;
+    result = WN_CHOOSE_F(near, result, function(_mm256_and_ps(within, a)));
+    return _mm256_movemask_ps(within) == 0xFF ? result : WN_CHOOSE_F(within, result, function(a));
+}
+
+WN_SHARED __m256d wn_by_size_d(__m256d (*function)(__m256d), __m256d a) {
+    __m256d near = (__m256d)(wn_size_d(a) < 15.0), within = (__m256d)(wn_size_d(a) < 1e14);
+    __m256d result = function(_mm256_and_pd(near, a));
+    if (_mm256_movemask_pd(near) == 0xF) return result;
+    result = WN_CHOOSE_D(near, result, function(_mm256_and_pd(within, a)));
+    return _mm256_movemask_pd(within) == 0xF ? result : WN_CHOOSE_D(within, result, function(a));
+}
+
+WN_SHARED __m256 wn_logaddexp_f(__m256 a, __m256 b) {
+    __m256 gap = _mm256_andnot_ps((__m256)(a == b), -wn_size_f(a - b));
+    return _mm256_max_ps(a, b) + Sleef_log1pf8_u10avx2(Sleef_expf8_u10avx2(gap));
+}
+
+WN_SHARED __m256d wn_logaddexp_d(__m256d a, __m256d b) {
+    __m256d gap = _mm256_andnot_pd((__m256d)(a == b), -wn_size_d(a - b));
+    return _mm256_max_pd(a, b) + Sleef_log1pd4_u10avx2(Sleef_expd4_u10avx2(gap));
+}
+
+/* A row is X(id, its eight floats, its four doubles), of the inputs a, b and c. */
+/* clang-format off */
+#define WN_VECTOR_OPS(X) \
+    X(WN_OP_EXP,       Sleef_expf8_u10avx2(a),               Sleef_expd4_u10avx2(a)) \
+    X(WN_OP_EXPM1,     Sleef_expm1f8_u10avx2(a),             Sleef_expm1d4_u10avx2(a)) \
+    X(WN_OP_LOG,       Sleef_logf8_u35avx2(a),               Sleef_logd4_u10avx2(a)) \
+    X(WN_OP_LOG2,      Sleef_log2f8_u10avx2(a),              Sleef_log2d4_u10avx2(a)) \
+    X(WN_OP_LOG10,     Sleef_log10f8_u10avx2(a),             Sleef_log10d4_u10avx2(a)) \
+    X(WN_OP_LOG1P,     Sleef_log1pf8_u10avx2(a),             Sleef_log1pd4_u10avx2(a)) \
+    X(WN_OP_SIN,       wn_by_size_f(Sleef_sinf8_u35avx2, a), wn_by_size_d(Sleef_sind4_u10avx2, a)) \
+    X(WN_OP_COS,       wn_by_size_f(Sleef_cosf8_u35avx2, a), wn_by_size_d(Sleef_cosd4_u10avx2, a)) \
+    X(WN_OP_TAN,       wn_by_size_f(Sleef_tanf8_u10avx2, a), wn_by_size_d(Sleef_tand4_u10avx2, a)) \
+    X(WN_OP_TANH,      Sleef_tanhf8_u35avx2(a),              Sleef_tanhd4_u10avx2(a)) \
+    X(WN_OP_ERF,       wn_vector_erf(a),                     Sleef_erfd4_u10avx2(a)) \
+    X(WN_OP_POW,       Sleef_powf8_u10avx2(a, b),            Sleef_powd4_u10avx2(a, b)) \
+    X(WN_OP_LOGADDEXP, wn_logaddexp_f(a, b),                 wn_logaddexp_d(a, b)) \
+    X(WN_OP_SIGMOID,   1.0F / (1.0F + Sleef_expf8_u10avx2(-a)), \
+                       1.0 / (1.0 + Sleef_expd4_u10avx2(-a))) \
+    X(WN_OP_SILU,      a / (1.0F + Sleef_expf8_u10avx2(-a)), \
+                       a / (1.0 + Sleef_expd4_u10avx2(-a))) \
+    X(WN_OP_GELU,      a * 0.5F * (1.0F + wn_vector_erf(a * (float)WN_SQRT_HALF)), \
+                       a * 0.5 * (1.0 + Sleef_erfd4_u10avx2(a * WN_SQRT_HALF))) \
+    X(WN_OP_GELU_TANH, a / (1.0F + Sleef_expf8_u10avx2(-a * ((float)WN_GELU_LINEAR + (float)WN_GELU_CUBIC * a * a))), \
+                       a / (1.0 + Sleef_expd4_u10avx2(-a * (WN_GELU_LINEAR + WN_GELU_CUBIC * a * a)))) \
+    X(WN_OP_SOFTPLUS,  WN_CHOOSE_F(a * b > c, a, Sleef_log1pf8_u10avx2(Sleef_expf8_u10avx2(a * b)) / b), \
+                       WN_CHOOSE_D(a * b > c, a, Sleef_log1pd4_u10avx2(Sleef_expd4_u10avx2(a * b)) / b))
+
+#define WN_IS_VECTOR_OP(id, floats, doubles) op == (id) ||
+#define WN_FLOATS_CASE(id, floats, doubles) case id: return floats;
+#define WN_DOUBLES_CASE(id, floats, doubles) case id: return doubles;
+/* clang-format on */
+
+WN_SHARED bool wn_has_vector_math(wn_op op, wn_dtype compute) {
+    return wn_is_float(compute) && (WN_VECTOR_OPS(WN_IS_VECTOR_OP) false);
+}
+
+WN_SHARED __m256 wn_vector_float(wn_op op, __m256 a, __m256 b, __m256 c) {
+    switch ((int)op) { WN_VECTOR_OPS(WN_FLOATS_CASE) }
+    __builtin_unreachable();
+}
+
+WN_SHARED __m256d wn_vector_double(wn_op op, __m256d a, __m256d b, __m256d c) {
+    switch ((int)op) { WN_VECTOR_OPS(WN_DOUBLES_CASE) }
+    __builtin_unreachable();
 }
 
 /* SLEEF's pow, log1p and float64 exp overflow a little too soon, so the C library checks their infinities. */
-WN_SHARED double wn_second_opinion(int op, double a, double b) {
-    return op == WN_OP_POW ? pow(a, b) : op == WN_OP_LOG1P ? log1p(a) : op == WN_OP_EXP ? exp(a) : expm1(a);
+WN_SHARED bool wn_overflows_early(wn_op op, wn_dtype compute) {
+    return op == WN_OP_POW || op == WN_OP_LOG1P || op == WN_OP_SOFTPLUS ||
+           (compute == WN_FLOAT64 && (op == WN_OP_EXP || op == WN_OP_EXPM1));
 }
 
-WN_SHARED __m256 wn_checked_float(int op, __m256 a, __m256 b) {
-    __m256 result = wn_vector_float(op, a, b);
-    if (op != WN_OP_POW && op != WN_OP_LOG1P) return result;
-    __m256 size = _mm256_andnot_ps(_mm256_set1_ps(-0.0F), result);
-    for (int left = _mm256_movemask_ps(_mm256_cmp_ps(size, _mm256_set1_ps(INFINITY), _CMP_EQ_OQ)); left;
-         left &= left - 1) {
+static __attribute__((noinline, unused)) double wn_second_opinion(wn_op op, double a, double b, double c) {
+    return wn_evaluate_double(op, a, b, c);
+}
+
+WN_SHARED __m256 wn_checked_float(wn_op op, __m256 a, __m256 b, __m256 c) {
+    __m256 result = wn_vector_float(op, a, b, c);
+    if (!wn_overflows_early(op, WN_FLOAT32)) return result;
+    for (int left = _mm256_movemask_ps((__m256)(wn_size_f(result) == INFINITY)); left; left &= left - 1) {
         int lane = __builtin_ctz(left);
-        result[lane] = (float)wn_second_opinion(op, a[lane], b[lane]);
+        result[lane] = (float)wn_second_opinion(op, a[lane], b[lane], c[lane]);
     }
     return result;
 }
 
-WN_SHARED __m256d wn_checked_double(int op, __m256d a, __m256d b) {
-    __m256d result = wn_vector_double(op, a, b);
-    if (op != WN_OP_POW && op != WN_OP_LOG1P && op != WN_OP_EXP && op != WN_OP_EXPM1) return result;
-    __m256d size = _mm256_andnot_pd(_mm256_set1_pd(-0.0), result);
-    for (int left = _mm256_movemask_pd(_mm256_cmp_pd(size, _mm256_set1_pd(INFINITY), _CMP_EQ_OQ)); left;
+WN_SHARED __m256d wn_checked_double(wn_op op, __m256d a, __m256d b, __m256d c) {
+    __m256d result = wn_vector_double(op, a, b, c);
+    if (!wn_overflows_early(op, WN_FLOAT64)) return result;
+    for (int left = _mm256_movemask_pd((__m256d)(wn_size_d(result) == (double)INFINITY)); left;
          left &= left - 1) {
         int lane = __builtin_ctz(left);
-        result[lane] = wn_second_opinion(op, a[lane], b[lane]);
+        result[lane] = wn_second_opinion(op, a[lane], b[lane], c[lane]);
     }
     return result;
 }
 
-/* Eight floats or four doubles. Only pow reads `b`. */
-WN_SHARED void wn_vector_step(int op, wn_dtype compute, void *out, const void *a, const void *b) {
+/* Eight floats or four doubles. */
+WN_SHARED void wn_vector_step(wn_op op, wn_dtype compute, void *out, const void *a, const void *b,
+                              const void *c) {
     if (compute == WN_FLOAT32) {
-        _mm256_storeu_ps(out, wn_checked_float(op, _mm256_loadu_ps(a), _mm256_loadu_ps(b)));
+        _mm256_storeu_ps(out,
+                         wn_checked_float(op, _mm256_loadu_ps(a), _mm256_loadu_ps(b), _mm256_loadu_ps(c)));
     } else {
-        _mm256_storeu_pd(out, wn_checked_double(op, _mm256_loadu_pd(a), _mm256_loadu_pd(b)));
+        _mm256_storeu_pd(out,
+                         wn_checked_double(op, _mm256_loadu_pd(a), _mm256_loadu_pd(b), _mm256_loadu_pd(c)));
     }
 }
 
-WN_SHARED void wn_vector_loop(int op, wn_dtype compute, char *out, const char *a, const char *b,
-                              int64_t count) {
+WN_SHARED void wn_vector_loop(wn_op op, wn_dtype compute, char *out, const char *a, const char *b,
+                              const char *c, int64_t count) {
     size_t bytes = (size_t)count * wn_width(compute), at = 0;
     for (; at + sizeof(__m256) <= bytes; at += sizeof(__m256))
-        wn_vector_step(op, compute, out + at, a + at, b + at);
+        wn_vector_step(op, compute, out + at, a + at, b + at, c + at);
     if (at == bytes) return;
-    __m256 x = {0}, y = {0};
+    __m256 x = {0}, y = {0}, z = {0};
     memcpy(&x, a + at, bytes - at);
     memcpy(&y, b + at, bytes - at);
-    wn_vector_step(op, compute, &x, &x, &y);
+    memcpy(&z, c + at, bytes - at);
+    wn_vector_step(op, compute, &x, &x, &y, &z);
     memcpy(out + at, &x, bytes - at);
 }
 

@@ -39,7 +39,9 @@ WN_SPECIALISED void cast_from(void *to, wn_dtype to_dtype, const void *from, wn_
     case WN_INT32: cast_pair(to, WN_INT32, from, from_dtype, count); break;
     case WN_INT64: cast_pair(to, WN_INT64, from, from_dtype, count); break;
     case WN_FLOAT32: cast_pair(to, WN_FLOAT32, from, from_dtype, count); break;
-    default: cast_pair(to, WN_FLOAT64, from, from_dtype, count);
+    case WN_FLOAT64: cast_pair(to, WN_FLOAT64, from, from_dtype, count); break;
+    case WN_FLOAT16:
+    case WN_BFLOAT16: break; /* these go by way of float32 */
     }
 }
 
@@ -52,7 +54,9 @@ static void cast_plain(void *to, wn_dtype to_dtype, const void *from, wn_dtype f
     case WN_INT32: cast_from(to, to_dtype, from, WN_INT32, count); break;
     case WN_INT64: cast_from(to, to_dtype, from, WN_INT64, count); break;
     case WN_FLOAT32: cast_from(to, to_dtype, from, WN_FLOAT32, count); break;
-    default: cast_from(to, to_dtype, from, WN_FLOAT64, count);
+    case WN_FLOAT64: cast_from(to, to_dtype, from, WN_FLOAT64, count); break;
+    case WN_FLOAT16:
+    case WN_BFLOAT16: break;
     }
 }
 
