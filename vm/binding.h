@@ -165,7 +165,7 @@ int64_t vm_list_length(vm_call *call, int slot);
  * Each pushes and returns how many values it pushed. Those that take a `wn_tensor *` take it over, and
  * raise for NULL. To return a held tensor or an argument, pass wn_retain(x). */
 
-/* A tensor with no dimensions becomes a Lua value. */
+/* A tensor with no dimensions becomes a Lua value, except inside a function of composed.h. */
 int vm_result(vm_call *call, wn_tensor *x);
 
 /* Stays a tensor, whatever its rank. */

@@ -52,7 +52,7 @@ int vm_dispatch(lua_State *L, vm_state *state, const vm_signature *signature) {
     frame.held_before = state->held_count;
     frame.label_before = state->label;
     frame.may_retry = false;
-    set_label(state, signature->label);
+    set_label(state, state->composed ? state->composed : signature->label);
 
     if (!is_arranged(L, signature)) vm_arrange_arguments(&frame);
     int results = run_body(&frame);

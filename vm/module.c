@@ -4,13 +4,18 @@
 #include <lauxlib.h>
 #include <string.h>
 
+#include "composed.h"
+
 static void (*const topics[])(vm_module *) = {
-    vm_open_indexing, vm_open_tensor,   vm_open_views,       vm_open_selection, vm_open_writes,
-    vm_open_system,   vm_open_create,   vm_open_elementwise, vm_open_reduce,    vm_open_order,
-    vm_open_matmul,   vm_open_codebook, vm_open_files,       vm_open_private,   vm_open_shortcuts,
+    vm_open_indexing, vm_open_tensor, vm_open_views,   vm_open_selection,
+    vm_open_writes,   vm_open_system, vm_open_create,  vm_open_elementwise,
+    vm_open_reduce,   vm_open_order,  vm_open_matmul,  vm_open_codebook,
+    vm_open_files,    vm_open_layers, vm_open_private, vm_open_shortcuts,
 };
 
-/* A loader, as `require` calls one. */
+static int require_embedded(lua_State *L);
+
+/* A loader, as `require` calls one. The file gets its name and require_embedded. */
 static int run_embedded(lua_State *L) {
     const char *name = luaL_checkstring(L, 1);
     const vm_embedded_file *file = vm_embedded_files;
@@ -20,13 +25,18 @@ static int run_embedded(lua_State *L) {
     if (luaL_loadbufferx(L, (const char *)file->text, file->size, chunk_name, "t") != LUA_OK)
         return lua_error(L);
     lua_pushvalue(L, 1);
-    lua_call(L, 1, 1);
+    lua_pushcfunction(L, require_embedded);
+    lua_call(L, 2, 1);
     return 1;
+}
+
+void vm_push_part(lua_State *L, const char *name) {
+    luaL_requiref(L, name, run_embedded, false);
 }
 
 /* `require` for embedded files, which works in a host that left out the package library. */
 static int require_embedded(lua_State *L) {
-    luaL_requiref(L, luaL_checkstring(L, 1), run_embedded, false);
+    vm_push_part(L, luaL_checkstring(L, 1));
     return 1;
 }
 

@@ -30,7 +30,7 @@ int vm_result_tensor(vm_call *call, wn_tensor *x) {
 }
 
 int vm_result(vm_call *call, wn_tensor *x) {
-    if (!x || wn_ndim(x) > 0) return vm_result_tensor(call, x);
+    if (!x || wn_ndim(x) > 0 || vm_frame_of(call)->state->composed) return vm_result_tensor(call, x);
     wn_scalar value;
     bool has_value = wn_item(call->cx, x, &value);
     wn_release(x);

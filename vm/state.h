@@ -33,6 +33,7 @@ typedef struct vm_pressure {
 typedef struct vm_state {
     wn_context *cx;
     const char *label;
+    const char *composed;           /* the outermost running function that is written in Lua, or NULL */
     const void *ellipsis, *newaxis; /* identities */
     int metatable_ref;
 

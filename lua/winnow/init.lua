@@ -17,9 +17,10 @@ return function(wn, members, metatable, load_part)
   function metatable.__tostring(x) return load_part("winnow.format")(x) end
 
   local private = load_part("winnow.private")
-  private.wn, private.terminal_size, private.footprint = wn, wn.private.terminal_size, wn.private.footprint
-  private.signatures = wn.private.signatures
-  wn.private = nil
+  for name, value in pairs(wn.private) do
+    private[name] = value
+  end
+  private.wn, wn.private = wn, nil
   for _, name in ipairs({ "show", "hist", "bench", "help" }) do
     wn[name] = function(...) return load_part("winnow." .. name)(...) end
   end

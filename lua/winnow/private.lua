@@ -4,6 +4,7 @@
 ---@field wn winnow the module, which a host need not have put in package.loaded
 ---@field terminal_size fun(): integer?, integer
 ---@field footprint fun(view: winnow.Tensor, base: winnow.Tensor): winnow.Tensor
+---@field check_labels fun(labels: winnow.Tensor, classes: integer)
 ---@field signatures table<function, string> parameters, as vm/binding.h declares them
 local private = {}
 

@@ -22,6 +22,7 @@ local TOPICS = {
   "reduce",
   "order",
   "weights",
+  "layers",
   "system",
 }
 

@@ -1,21 +1,22 @@
 -- Fails if one of the given files includes a header of a layer that it must not know, in quotes or in <>.
 
 -- For each folder, the header paths that it may include beyond its own folder's. The first match counts.
-local ABOVE_VIEWS = { "^winnow/", "^core/", "^view/", "^ops/", "^lazy/", "^grad/" }
+local ABOVE_VIEWS = { "^winnow/", "^internal/", "^core/", "^view/", "^ops/", "^lazy/", "^grad/" }
 local ALLOWED = {
   { "^tensor/winnow", { "^winnow/" } },
+  { "^tensor/internal/", { "^winnow/" } },
   { "^tensor/core/", { "^winnow/", "^core/" } },
   { "^tensor/view/", { "^winnow/", "^core/", "^view/" } },
   { "^tensor/ops/device%.c", { "^winnow/", "^core/", "^ops/", "^cpu/" } },
   -- k-means runs on the host for every device, over a bounded summary of the values.
   { "^tensor/ops/cluster%.c", { "^winnow/", "^core/", "^view/", "^ops/", "^cpu/cluster/kmeans%.h" } },
-  { "^tensor/ops/", { "^winnow/", "^core/", "^view/", "^ops/" } },
+  { "^tensor/ops/", { "^winnow/", "^internal/", "^core/", "^view/", "^ops/" } },
   { "^tensor/lazy/", ABOVE_VIEWS },
   { "^tensor/grad/", ABOVE_VIEWS },
   { "^tensor/io/", { "^winnow/", "^core/", "^view/", "^ops/", "^io/" } },
   { "^tensor/cpu/", { "^winnow/", "^core/", "^cpu/" } },
   { "^cuda/", { "^winnow/", "^core/", "^[%w_/]+%.cuh$" } },
-  { "^vm/", { "^winnow%.h", "^cli/", "^%.%./[%w_]+%.h$" } },
+  { "^vm/", { "^winnow%.h", "^internal/", "^cli/", "^%.%./[%w_]+%.h$" } },
 }
 
 ---Whether the compiler finds this header in the tree, and not among the system's.

@@ -128,3 +128,14 @@ def empty_segments_are_zero(reduced: Tensor, lengths: Tensor) -> Tensor:
 def arange(first: int, last: int, step: int) -> Tensor:
     """arange includes its end, and is empty if it steps away from it, as Lua's `for` is."""
     return torch.tensor(range(first, last + (1 if step > 0 else -1), step), dtype=torch.int64)
+
+
+def check_labels(labels: Tensor, shape: list[int]) -> None:
+    """Labels have exactly the shape of the batch. PyTorch also takes a vector of one for no batch."""
+    if list(labels.shape) != shape:
+        raise Refused("the labels have another shape")
+
+
+def mean_of_nothing_is_zero(loss: Tensor) -> Tensor:
+    """The mean loss of finite scores is 0, not NaN, if no label counts."""
+    return loss.nan_to_num(0)

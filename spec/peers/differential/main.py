@@ -12,6 +12,7 @@ from pathlib import Path
 
 import computing
 import indexing
+import layers
 import reducing
 import selecting
 import torch
@@ -52,6 +53,9 @@ FAMILIES: dict[Callable[[Program], None], int] = {
     reducing.unique: 1,
     reducing.bincount: 1,
     reducing.search: 2,
+    layers.linear: 2,
+    layers.one_hot: 1,
+    layers.loss: 4,
 }
 
 

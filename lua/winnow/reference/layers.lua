@@ -1,0 +1,28 @@
+return [==[
+Layers and losses
+
+linear(input, weight: Tensor, bias?: Tensor) -> Tensor
+  `[..., inputs]` times the transpose of a weight `[outputs, inputs]`, plus a bias.
+  > wn.linear(wn.ones(3), wn.ones(2, 3), wn.tensor{0.0, 1.0}) --> {3.0, 4.0} float32[2]
+
+dropout(input, p?: number, training?: boolean, inplace?: boolean) -> Tensor
+  Zeroes each element with probability p, by default 0.5, and divides the others by 1 - p. With
+  `training = false` it returns x itself.
+  > wn.ones(1000):dropout(0.75):max() --> 4.0
+
+one_hot(input: Source, num_classes?: integer) -> Tensor
+  An int64 `[..., num_classes]` with a 1 at each label. Labels start at 1. `num_classes` defaults to the
+  largest, for which CUDA waits.
+  > wn.one_hot({2}, 3) --> {{0, 1, 0}} int64[1, 3]
+
+cross_entropy(input, target: Source, weight?: Tensor, {ignore_index: integer, reduction: string,
+    label_smoothing: number}) -> any
+  The loss of logits `[batch, classes, ...]` against labels from 1, or against probabilities of the same
+  shape. Labels equal to `ignore_index`, by default -100, do not count; any other below 1 is an error.
+  `reduction` is "mean", "sum" or "none", and a mean over no labels is 0.
+  > wn.zeros(2, 4):cross_entropy({3, -100}, {reduction = "none"}) --> {1.3863, 0.0000} float32[2]
+
+nll_loss(input, target: Source, weight?: Tensor, {ignore_index: integer, reduction: string}) -> any
+  As `cross_entropy` with labels, but of log-probabilities.
+  > wn.tensor{{-1.0, -2.0}, {-3.0, -4.0}}:nll_loss{2, 1} --> 2.5
+]==]
