@@ -106,10 +106,15 @@ static void leave_address_space(rlim_t megabytes) {
     expect(setrlimit(RLIMIT_AS, &limit) == 0, "limiting memory");
 }
 
+/* How much room OpenBLAS needs depends on its version. The least that works holds one thread's buffer. */
 static void run_short_of_memory(wn_context *cx) {
-    leave_address_space(100);
-    expect(!square_ones(cx) && wn_last_status(cx) == WN_ERROR_MEMORY, "an error with no room for a buffer");
-    leave_address_space(230);
+    enum { TOO_LITTLE = 100, PLENTY = 300, STEP = 4 };
+    rlim_t megabytes = TOO_LITTLE;
+    for (leave_address_space(megabytes); !square_ones(cx); leave_address_space(megabytes += STEP)) {
+        expect(wn_last_status(cx) == WN_ERROR_MEMORY, "an error with no room for a buffer");
+        expect(megabytes < PLENTY, "a product with plenty of room");
+    }
+    expect(megabytes > TOO_LITTLE, "no product without room for a buffer");
     for (int i = 0; i < 20; i++) expect(square_ones(cx), "a product with room for one buffer");
 }
 

@@ -194,16 +194,19 @@ describe("matmul with OpenBLAS #cpu #process", function()
     same(support.run({ "-e", script .. count }, "WINNOW_NUM_THREADS=1"), "200.0\n200.0\n1\n")
   end)
 
-  local function in_host(case)
-    return function()
-      same(
-        { support.shell(support.quote(support.build .. "/spec/products") .. " " .. case) },
-        { "ok\n", 0, "" }
-      )
-    end
+  local function in_host(case, library)
+    local setting = library and "WINNOW_OPENBLAS=" .. support.quote(support.build .. "/spec/" .. library)
+      or ""
+    local command = ("%s %s %s"):format(setting, support.quote(support.build .. "/spec/products"), case)
+    return function() same({ support.shell(command) }, { "ok\n", 0, "" }) end
   end
   it("serves several host threads, and a child forked meanwhile #fork", in_host("fork"))
   it("keeps the thread count that the host set", in_host("setting"))
   it("stops a long product when interrupted", in_host("interrupt"))
   it("neither hangs nor exits when its buffers do not fit #rlimit", in_host("memory"))
+  it(
+    "does not hang in a version that takes a buffer as it loads #rlimit",
+    in_host("memory", "serial_blas.so")
+  )
+  it("lets one call at a time into a build that has no locks #fork", in_host("fork", "serial_blas.so"))
 end)

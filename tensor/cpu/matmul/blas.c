@@ -1,5 +1,6 @@
 /* Every call into OpenBLAS passes one gate, which keeps three promises:
- * - no more calls run at once than OpenBLAS has work buffers, because it hangs or exits if it cannot get one;
+ * - no more calls run at once than OpenBLAS has work buffers, because it hangs or exits if it cannot get one,
+ *   and only one in a build without threads, which has no locks;
  * - it uses one thread while any call runs, and has the host's setting back as soon as none does;
  * - no call is running when the process forks, so the child inherits none of its locks. */
 #include "cpu/matmul/blas.h"
@@ -17,7 +18,9 @@ enum {
     /* Every build of OpenBLAS has room for 50 buffers, and prints a warning when it needs more. */
     MOST_BUFFERS = 48,
     /* The address space of one, with a margin. Little of it is ever touched. */
-    BUFFER_BYTES = 130 << 20
+    BUFFER_BYTES = 130 << 20,
+    /* The address space of its code and its own libraries', with a margin. */
+    IMAGE_BYTES = 64 << 20
 };
 
 typedef struct library {
@@ -27,6 +30,7 @@ typedef struct library {
                   int lda, const void *b, int ldb, double beta, void *c, int ldc);
     int (*get_threads)(void);
     void (*set_threads)(int count);
+    int (*get_parallel)(void); /* 0 in a build without threads */
     /* Not every build exports these two. */
     void *(*take_buffer)(int position);
     void (*return_buffer)(void *buffer);
@@ -51,14 +55,15 @@ static void wait_until_idle(void) {
     pthread_cond_broadcast(&gate.changed);
 }
 
-static bool has_room_for_buffer(void) {
-    void *trial = mmap(NULL, BUFFER_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    return trial != MAP_FAILED && munmap(trial, BUFFER_BYTES) == 0;
+static bool has_room(size_t bytes) {
+    void *trial = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return trial != MAP_FAILED && munmap(trial, bytes) == 0;
 }
 
 /* With the lock held and no call running. OpenBLAS keeps a buffer for good once it has made it. */
 static bool add_buffer(void) {
-    if (gate.buffers == MOST_BUFFERS || !has_room_for_buffer()) return false;
+    int most = blas.get_parallel() ? MOST_BUFFERS : 1;
+    if (gate.buffers == most || !has_room(BUFFER_BYTES)) return false;
     gate.buffers++;
     if (blas.take_buffer && blas.return_buffer) {
         void *held[MOST_BUFFERS];
@@ -133,11 +138,16 @@ static bool find(void *handle, const char *name, void *function) {
 
 static bool open_library(wn_context *cx, library *found) {
     const char *name = getenv("WINNOW_OPENBLAS");
-    void *handle = open_without_threads(name && *name ? name : "libopenblas.so.0");
-    if (!handle && !has_room_for_buffer())
-        return wn_fail(cx, WN_ERROR_MEMORY, "out of memory: cannot load OpenBLAS: %s", dlerror());
+    if (!name || !*name) name = "libopenblas.so.0";
+    void *handle = dlopen(name, RTLD_NOW | RTLD_LOCAL | RTLD_NOLOAD);
+    if (!handle) {
+        /* Version 0.3.29 takes a buffer for itself as it loads, and retries for ever if there is no room. */
+        if (!has_room(IMAGE_BYTES + BUFFER_BYTES)) return wn_fail_memory(cx, IMAGE_BYTES + BUFFER_BYTES);
+        handle = open_without_threads(name);
+    }
     if (!handle || !find(handle, "cblas_sgemm", &found->sgemm) ||
         !find(handle, "cblas_dgemm", &found->dgemm) ||
+        !find(handle, "openblas_get_parallel", &found->get_parallel) ||
         !find(handle, "openblas_get_num_threads", &found->get_threads) ||
         !find(handle, "openblas_set_num_threads", &found->set_threads)) {
         return wn_fail(cx, WN_ERROR_DEVICE,
