@@ -9,10 +9,9 @@ WERROR ?=
 V ?=
 
 NVCC ?= $(shell command -v nvcc || ls /usr/local/cuda/bin/nvcc 2>/dev/null)
-CUDA_HOME ?= $(patsubst %/bin/nvcc,%,$(NVCC))
-NVCC_MAJOR := $(if $(NVCC),$(shell $(NVCC) --version | sed -n 's/.*release \([0-9]*\).*/\1/p'))
-# The plug-in needs CUDA 13 or later. CUDA=0 leaves it out even then.
-CUDA ?= $(if $(filter-out 7 8 9 10 11 12,$(NVCC_MAJOR)),1,0)
+# $(call nvcc_says,NAME) is one of the settings that nvcc works with, wherever it was called from.
+nvcc_says = $(shell $(NVCC) --dryrun -x cu /dev/null 2>&1 | sed -n 's/^.\$$ $(1)=//p' | tr -d '"')
+CUDA_HOME := $(or $(CUDA_HOME),$(if $(NVCC),$(abspath $(call nvcc_says,TOP))))
 
 PKG_CONFIG ?= pkg-config
 LUA ?= lua5.4
@@ -52,7 +51,13 @@ else
 
 .PHONY: all clean help
 
-all: ## Build the interpreter, the module, the libraries and, where nvcc is found, the CUDA plug-in
+all: ## Build the interpreter, the module, the libraries and, where nvcc works, the CUDA plug-in
+
+# 1 where the toolkit can build the plug-in. CUDA=0 leaves it out even then.
+ifeq ($(origin CUDA),undefined)
+NEEDS_NO_BUILD := $(if $(filter-out clean help,$(or $(MAKECMDGOALS),all)),,yes)
+CUDA := $(if $(NEEDS_NO_BUILD),0,$(shell sh scripts/dev/make/cuda_trial.sh $(BUILD) $(NVCC)))
+endif
 
 # The other topics use what these define.
 FIRST_TOPICS = $(addprefix scripts/dev/make/,engine.mk vm.mk test.mk)

@@ -14,6 +14,9 @@ echo '#include <winnow.h>
 cc "$prefix/host.c" $(PKG_CONFIG_PATH="$prefix/lib/pkgconfig" pkg-config --cflags --libs winnow-engine) \
     -o "$prefix/host"
 
+runpath=$(LC_ALL=C readelf --dynamic "$prefix/lib/winnow/winnow_cuda.so" | sed -n 's|.*RUNPATH.*\[\(/.*\)\]|\1|p')
+[ -e "$runpath/libcudart.so" ] || { echo "check-install: no CUDA runtime is at the RUNPATH '$runpath'" >&2; exit 1; }
+
 LD_LIBRARY_PATH=$(realpath "$BUILD/sim")
 export LD_LIBRARY_PATH LUA_CPATH="$prefix/lib/lua/5.4/?.so"
 sum='assert(require("winnow").arange(4, { device = "cuda" }):sum() == 10)'

@@ -10,8 +10,9 @@ CUDA_TARGETS = $(foreach arch,$(filter-out %-ptx,$(CUDA_ARCHS)),-gencode arch=co
 # No contraction, so that arithmetic rounds as on the CPU. The simulator reads the PTX, so it is not compressed.
 CUDA_COMPILE = $(NVCC) -std=c++17 -Itensor -Icuda/backend -fmad=false --compress-mode none -DCCCL_DISABLE_NVTX $(NVCCFLAGS) \
   -Xcompiler -fPIC,-fvisibility=hidden,-fno-strict-aliasing,-Wall,-Wextra $(if $(WERROR),-Werror all-warnings)
+CUDA_LIBRARY_DIR = $(abspath $(firstword $(filter-out %/stubs,$(patsubst -L%,%,$(call nvcc_says,LIBRARIES)))))
 # A RUNPATH, unlike an RPATH, yields to LD_LIBRARY_PATH.
-CUDA_LINK_FLAGS = -cudart shared -cudadevrt none -Xlinker --enable-new-dtags,-rpath,$(CUDA_HOME)/lib64
+CUDA_LINK_FLAGS = -cudart shared -cudadevrt none -Xlinker --enable-new-dtags,-rpath,$(CUDA_LIBRARY_DIR)
 
 CUDA_OBJECTS := $(patsubst %.cu,$(BUILD)/obj/%.o,$(wildcard cuda/backend/*.cu cuda/backend/*/*.cu))
 CUDA_PLUGIN := $(BUILD)/winnow_cuda.so

@@ -29,5 +29,5 @@ test-cuda: all sim
 	@$(call busted,cuda,WINNOW_TEST_DEVICE=cuda LD_LIBRARY_PATH=$(abspath $(BUILD))/sim,cpu$(comma)slow$(comma)sim,$(SPECS))
 else
 test-cuda:
-	@echo "Skipped the CUDA specs: nvcc 13 or later was not found, or CUDA=0."
+	@echo "Skipped the CUDA specs: no nvcc that can build them was found, or CUDA=0."
 endif
