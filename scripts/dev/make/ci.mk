@@ -6,7 +6,7 @@ ci-tools: $(PEERS) $(LINTERS)
 	$(install_packages) $(LINT_PACKAGES)
 
 ci-checks: test-sanitized coverage test-aarch64 check-install fuzz test-races check-peers cuda-spills lint sim-check \
-  check-gpu-bundle check-promises bench-memory
+  check-gpu-bundle check-promises check-abi bench-memory
 
 test-races: ## Run the pool and several host threads under ThreadSanitizer
 	@$(MAKE) --no-print-directory CUDA=0 BUILD=$(BUILD)/tsan SANITIZE=thread CFLAGS='-O0 -g1' test-threads

@@ -1,6 +1,6 @@
 # Robustness: sanitizers, another CPU, the long forms of misuse, failure and size, the promises, and coverage.
 
-.PHONY: test-sanitized test-aarch64 soak-robust check-promises record-promises coverage
+.PHONY: test-sanitized test-aarch64 soak-robust check-promises check-abi record-promises coverage
 SUBMAKE = $(MAKE) --no-print-directory CUDA=0
 
 # spec/hosts/scarce.c stands in for these, so that it can make them fail.
@@ -55,6 +55,10 @@ PROMISES = LUA_PATH='./?.lua;;' $(BUILD)/winnow scripts/dev/check/promises.lua $
 
 check-promises: vm ## Fail if a public name, flag or file format version is gone, or is not recorded
 	@$(PROMISES)
+
+check-abi: libraries ## Fail if a host built against a commit of spec/releases.txt would break
+	$(install_packages) git abigail-tools
+	@CC='$(CC)' LUA_PACKAGE=$(LUA_PACKAGE) sh scripts/dev/check/abi.sh $(BUILD)
 
 record-promises: vm ## Add new public names and flags to spec/promises.txt
 	@$(PROMISES) --record
