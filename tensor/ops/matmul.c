@@ -1,6 +1,7 @@
 /* The shape rules of matmul. A backend sees two stacks of matrices with the same batch dimensions. */
 #include "winnow/matmul.h"
 
+#include "core/matrices.h"
 #include "view/dense.h"
 #include "view/operand.h"
 
@@ -42,14 +43,10 @@ static bool broadcast_batches(wn_layout *a, wn_layout *b) {
     return true;
 }
 
-static bool repeats_along(const wn_layout *layout, int dim) {
-    return layout->shape[dim] == 1 || (layout->strides[dim] == 0 && !wn_layout_is_mapped(layout, dim));
-}
-
 /* Inner batch dimensions along which b stays the same become more rows of a: one large product is faster than
  * many, and reads b once. */
 static void fold_batches_into_rows(wn_layout *a, wn_layout *b) {
-    for (int d = a->ndim - 3; d >= 0 && repeats_along(b, d); d--) {
+    for (int d = a->ndim - 3; d >= 0 && wn_repeats_along(b, d); d--) {
         int64_t shape[WN_MAX_DIMS];
         memcpy(shape, a->shape, (size_t)d * sizeof *shape);
         shape[d] = a->shape[d] * a->shape[d + 1];

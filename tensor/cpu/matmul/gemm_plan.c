@@ -1,6 +1,8 @@
 /* Chooses a product's kernel and the sizes of its tiles. No panel has more than about a million elements. */
 #include "cpu/matmul/gemm_plan.h"
 
+#include "core/matrices.h"
+
 enum {
     /* Up to so many vectors, the time goes into reading the matrix, which BLAS would first copy. */
     FEW_VECTORS = 4,
@@ -22,16 +24,9 @@ enum {
     MOST_PARTIAL_SUMS = 1 << 19
 };
 
-static void copy_transposed(wn_array *to, const wn_array *from) {
-    int order[WN_MAX_DIMS], last = from->layout.ndim - 1;
-    for (int d = 0; d <= last; d++) order[d] = d < last - 1 ? d : 2 * last - 1 - d;
-    wn_array_copy(to, from);
-    wn_layout_permute(&to->layout, order);
-}
-
 static void take_operands(wn_gemm_plan *plan, const wn_array *out, const wn_array *a, const wn_array *b,
                           bool transposed) {
-    void (*take)(wn_array *, const wn_array *) = transposed ? copy_transposed : wn_array_copy;
+    void (*take)(wn_array *, const wn_array *) = transposed ? wn_copy_transposed : wn_array_copy;
     take(&plan->out.array, out);
     take(&plan->a.array, transposed ? b : a);
     take(&plan->b.array, transposed ? a : b);

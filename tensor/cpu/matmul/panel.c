@@ -1,6 +1,7 @@
 /* A region is read as `lines`: a two-dimensional layout whose second dimension is the contiguous one. */
 #include "cpu/matmul/panel.h"
 
+#include "core/matrices.h"
 #include "cpu/isa.h"
 #include "cpu/iterator/iterator.h"
 
@@ -29,17 +30,6 @@ static bool has_usable_step(const wn_layout *layout, int across, int along, bool
            (layout->strides[across] >= layout->shape[along] && layout->strides[across] <= INT_MAX);
 }
 
-static bool is_coded(const wn_array *array, int along) {
-    const wn_layout *layout = &array->layout;
-    if (layout->term_count == 0 || wn_compute_dtype(array->dtype) != WN_FLOAT32) return false;
-    for (int t = 1; t < layout->term_count; t++) {
-        if (layout->terms[t].strides[along] != 0) return false;
-    }
-    const wn_term *codes = &layout->terms[0];
-    return layout->strides[along] == 0 && codes->strides[along] == 1 && codes->scale == 1 &&
-           codes->map.encoding == WN_PACKED && codes->map.bits <= 8;
-}
-
 void wn_matrices_prepare(wn_matrices *matrices, bool by_columns, bool for_blas) {
     const wn_array *array = &matrices->array;
     int along = array->layout.ndim - 1 - by_columns, across = array->layout.ndim - 2 + by_columns;
@@ -48,7 +38,9 @@ void wn_matrices_prepare(wn_matrices *matrices, bool by_columns, bool for_blas) 
         matrices->access =
             has_usable_step(&array->layout, across, along, for_blas) ? WN_PANEL_IN_PLACE : WN_PANEL_LISTED;
     } else {
-        matrices->access = is_coded(array, along) ? WN_PANEL_CODED : WN_PANEL_COPIED;
+        bool is_coded =
+            wn_compute_dtype(array->dtype) == WN_FLOAT32 && wn_has_coded_lines(&array->layout, along);
+        matrices->access = is_coded ? WN_PANEL_CODED : WN_PANEL_COPIED;
     }
 }
 
