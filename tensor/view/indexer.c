@@ -1,4 +1,4 @@
-/* Filling an indexer: from an index or a bitmap to index arrays that know what they address. */
+/* Filling an indexer: each index or mask becomes an index array, bound to the dimensions that it selects. */
 #include "view/indexer.h"
 #include "view/operand.h"
 #include "view/terms.h"
@@ -94,9 +94,7 @@ static void bind_along(wn_index_array *array, const wn_layout *source, int dim) 
         array->steps[t] = moves && t < source->term_count ? source->terms[t].strides[dim] : 0;
 }
 
-/* Strided dimensions that do not collapse: the index array comes to hold their addresses instead of their
- * positions.
- */
+/* Strided dimensions that do not collapse: the index array's positions become addresses. */
 static bool bind_by_address(wn_context *cx, wn_indexer *indexer, wn_layout *source, wn_layout *part) {
     wn_index_array *array = &indexer->arrays[indexer->count - 1];
     int64_t shift, unit;
@@ -155,6 +153,6 @@ bool wn_indexer_set_result(wn_context *cx, wn_indexer *indexer, const wn_layout 
     take_dims(result, source, 0, first);
     for (int d = 0; d < ndim; d++) wn_layout_append_constant(result, shape[d]);
     for (int d = first + dims; d < source->ndim; d++) wn_layout_append(result, source, d);
-    for (int p = 0; p < indexer->count; p++) wn_indexer_align(indexer, &indexer->arrays[p], ndim, first);
+    for (int a = 0; a < indexer->count; a++) wn_indexer_align(indexer, &indexer->arrays[a], ndim, first);
     return wn_check_shape(cx, result->ndim, result->shape);
 }

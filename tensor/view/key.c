@@ -1,6 +1,6 @@
 /* x[{k1, k2, ...}]. One pass over the entries slices the source and gathers index arrays; then the result is
  * built. Index tensors and masks broadcast into one block of dimensions, which stands where the first of them
- * stood, or in front if anything but a position comes between two of them. */
+ * stood, or in front if anything but an integer comes between two of them. */
 #include "view/indexer.h"
 #include "view/mask.h"
 #include "view/operand.h"
@@ -102,13 +102,12 @@ static bool join_block(wn_context *cx, parser *parse, int ndim, const int64_t *s
                    wn_show_sizes(ndim, shape).text);
 }
 
-/* Binds the newest index array to the next dimensions. An index with no dimensions acts as a position does.
- */
+/* Binds the newest index array to the next dimensions. An index with no dimensions acts as an integer. */
 static bool bind(wn_context *cx, parser *parse, wn_indexer *indexer, int dims, int ndim,
                  const int64_t *shape) {
     int first_array = indexer->count - 1;
     if (!wn_indexer_bind(cx, indexer, &parse->source, parse->next, dims)) return false;
-    for (int p = first_array; p < indexer->count; p++) parse->array_ndim[p] = ndim;
+    for (int a = first_array; a < indexer->count; a++) parse->array_ndim[a] = ndim;
     parse->next += dims;
     return ndim == 0 || join_block(cx, parse, ndim, shape);
 }
@@ -162,9 +161,9 @@ static bool build_result(wn_context *cx, const parser *parse, wn_indexer *indexe
     append_kept(result, parse, 0, block_at);
     for (int d = 0; d < parse->block_ndim; d++) wn_layout_append_constant(result, parse->block_shape[d]);
     append_kept(result, parse, block_at, parse->kept_count);
-    for (int p = 0; p < indexer->count; p++) {
-        wn_indexer_align(indexer, &indexer->arrays[p], parse->array_ndim[p],
-                         block_at + parse->block_ndim - parse->array_ndim[p]);
+    for (int a = 0; a < indexer->count; a++) {
+        wn_indexer_align(indexer, &indexer->arrays[a], parse->array_ndim[a],
+                         block_at + parse->block_ndim - parse->array_ndim[a]);
     }
     return indexer->count == 0 || wn_check_shape(cx, result->ndim, result->shape);
 }

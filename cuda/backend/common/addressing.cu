@@ -1,4 +1,4 @@
-/* Prepares layouts for kernels. Nothing here changes which address the position numbered k has. */
+/* Prepares layouts for kernels. Nothing here changes the address of any row-major position. */
 #include "common/addressing.cuh"
 
 Divisor::Divisor(int64_t size) {

@@ -1,7 +1,6 @@
-/* Layouts as kernels read them: the position numbered k in row-major order becomes an address by
- * multiplications alone. Each operand is coalesced by itself, so a dense one costs nothing beside a strided
- * one. Kernels take these as __grid_constant__ parameters, which lets them index the arrays without a copy.
- */
+/* Layouts as kernels read them: a row-major position becomes an address by multiplications alone. Each
+ * operand is coalesced by itself, so a dense one costs nothing beside a strided one. Kernels take these as
+ * __grid_constant__ parameters, which lets them index the arrays without a copy. */
 #ifndef WN_CUDA_COMMON_ADDRESSING_CUH
 #define WN_CUDA_COMMON_ADDRESSING_CUH
 

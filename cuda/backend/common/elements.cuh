@@ -8,29 +8,29 @@
 #include <type_traits>
 
 /* T is int64_t, float or double; for int64_t the dtype is not a float. */
-template <class T> __device__ T load(const void *position, wn_dtype dtype) {
+template <class T> __device__ T load(const void *element, wn_dtype dtype) {
     if constexpr (std::is_integral_v<T>) {
-        return (T)wn_load_integer(position, dtype);
+        return (T)wn_load_integer(element, dtype);
     } else {
-        if (dtype == WN_FLOAT32) return *(const float *)position;
-        if (dtype == WN_FLOAT64) return (T) * (const double *)position;
-        if (dtype == WN_FLOAT16) return wn_from_float16(*(const uint16_t *)position);
-        if (dtype == WN_BFLOAT16) return wn_from_bfloat16(*(const uint16_t *)position);
-        return (T)wn_load_integer(position, dtype);
+        if (dtype == WN_FLOAT32) return *(const float *)element;
+        if (dtype == WN_FLOAT64) return (T) * (const double *)element;
+        if (dtype == WN_FLOAT16) return wn_from_float16(*(const uint16_t *)element);
+        if (dtype == WN_BFLOAT16) return wn_from_bfloat16(*(const uint16_t *)element);
+        return (T)wn_load_integer(element, dtype);
     }
 }
 
-template <class T> __device__ void store(void *position, wn_dtype dtype, T value) {
+template <class T> __device__ void store(void *element, wn_dtype dtype, T value) {
     if constexpr (std::is_integral_v<T>) {
-        wn_store_integer(position, dtype, value);
+        wn_store_integer(element, dtype, value);
     } else if (dtype == WN_FLOAT32) {
-        *(float *)position = (float)value;
+        *(float *)element = (float)value;
     } else if (dtype == WN_FLOAT16) {
-        *(uint16_t *)position = wn_to_float16((float)value);
+        *(uint16_t *)element = wn_to_float16((float)value);
     } else if (dtype == WN_BFLOAT16) {
-        *(uint16_t *)position = wn_to_bfloat16((float)value);
+        *(uint16_t *)element = wn_to_bfloat16((float)value);
     } else {
-        wn_store_real(position, dtype, value);
+        wn_store_real(element, dtype, value);
     }
 }
 
@@ -44,21 +44,21 @@ __device__ inline void cast(void *to, wn_dtype to_dtype, const void *from, wn_dt
     }
 }
 
-__device__ inline uint64_t load_bits(const void *position, int width) {
-    if (width == 4) return *(const uint32_t *)position;
-    if (width == 1) return *(const uint8_t *)position;
-    return width == 2 ? *(const uint16_t *)position : *(const uint64_t *)position;
+__device__ inline uint64_t load_bits(const void *element, int width) {
+    if (width == 4) return *(const uint32_t *)element;
+    if (width == 1) return *(const uint8_t *)element;
+    return width == 2 ? *(const uint16_t *)element : *(const uint64_t *)element;
 }
 
-__device__ inline void store_bits(void *position, int width, uint64_t bits) {
+__device__ inline void store_bits(void *element, int width, uint64_t bits) {
     if (width == 4) {
-        *(uint32_t *)position = (uint32_t)bits;
+        *(uint32_t *)element = (uint32_t)bits;
     } else if (width == 1) {
-        *(uint8_t *)position = (uint8_t)bits;
+        *(uint8_t *)element = (uint8_t)bits;
     } else if (width == 2) {
-        *(uint16_t *)position = (uint16_t)bits;
+        *(uint16_t *)element = (uint16_t)bits;
     } else {
-        *(uint64_t *)position = bits;
+        *(uint64_t *)element = bits;
     }
 }
 
@@ -99,8 +99,8 @@ struct Format {
         return bits & sign ? sign - magnitude : sign + magnitude;
     }
 
-    __device__ uint64_t key_at(const void *position) const {
-        return key(load_bits(position, width));
+    __device__ uint64_t key_at(const void *element) const {
+        return key(load_bits(element, width));
     }
 
     /* A key by which the least, or the greatest, is the largest, and NaN wins either way. */

@@ -26,8 +26,8 @@ template <int GROUP = WARP, class T> __device__ T warp_running_sum(T value) {
 }
 
 /* One load for the whole warp. */
-template <class T> __device__ T warp_load(const T *position) {
-    return __shfl_sync(ALL_LANES, lane_index() == 0 ? *position : T(), 0);
+template <class T> __device__ T warp_load(const T *address) {
+    return __shfl_sync(ALL_LANES, lane_index() == 0 ? *address : T(), 0);
 }
 
 /* A lane's share of a block of a bitmap. */

@@ -1,7 +1,5 @@
 /* The inside of iterators, shared with the entries that move data. A line is a stretch of a layout along the
- * last of its first `ndim` dimensions; positions count row-major over those dimensions, the others staying at
- * 0.
- */
+ * last of its first `ndim` dimensions. Positions count row-major over those; the others stay at 0. */
 #ifndef WN_CPU_ITERATOR_LINES_H
 #define WN_CPU_ITERATOR_LINES_H
 

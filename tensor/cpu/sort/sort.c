@@ -1,6 +1,5 @@
-/* Sorts the rows of an iterator in one of three ways. If few of a row's elements are wanted, they are sifted
- * out as the row goes by; otherwise short rows are shared among the threads, and a long one takes them all.
- */
+/* Sorts an array's rows in one of three ways. If few of a row's elements are wanted, they are sifted out as
+ * the row goes by; otherwise short rows are shared among the threads, and a long one takes them all. */
 #include "cpu/sort/sort.h"
 
 #include "core/storage.h"

@@ -20,8 +20,8 @@ typedef struct span {
 typedef struct job {
     span span;
     int64_t chunk_size, chunks;
-    wn_key_range *ranges;             /* of each chunk */
-    int64_t (*positions)[WN_BUCKETS]; /* each chunk's counts, and then its next positions */
+    wn_key_range *ranges;           /* of each chunk */
+    int64_t (*offsets)[WN_BUCKETS]; /* each chunk's counts, and then where its next items go */
     uint64_t base;
     int digit_shift;
     const int64_t *starts; /* of the buckets */
@@ -49,14 +49,14 @@ static wn_key_range whole_range(const job *work) {
     return all;
 }
 
-static void survey_keys(void *argument, int64_t chunk, int worker) {
+static void find_key_range(void *argument, int64_t chunk, int worker) {
     (void)worker;
     job *work = argument;
     work->ranges[chunk] =
         wn_sorting()->key_range(work->span.row, chunk * work->chunk_size, size_of(work, chunk));
 }
 
-static void survey_items(void *argument, int64_t chunk, int worker) {
+static void find_item_range(void *argument, int64_t chunk, int worker) {
     (void)worker;
     job *work = argument;
     work->ranges[chunk] =
@@ -67,13 +67,13 @@ static void make_items(void *argument, int64_t chunk, int worker) {
     job *work = argument;
     wn_sorting()->make_items(work->span.row, items_of(work, chunk), chunk * work->chunk_size,
                              size_of(work, chunk), work->span.shift);
-    survey_items(work, chunk, worker);
+    find_item_range(work, chunk, worker);
 }
 
 static void rekey_items(void *argument, int64_t chunk, int worker) {
     job *work = argument;
     wn_sorting()->rekey(work->span.row, items_of(work, chunk), size_of(work, chunk), work->span.shift);
-    survey_items(work, chunk, worker);
+    find_item_range(work, chunk, worker);
 }
 
 static void send_home(void *argument, int64_t chunk, int worker) {
@@ -86,35 +86,35 @@ static void send_home(void *argument, int64_t chunk, int worker) {
 static void count_digits(void *argument, int64_t chunk, int worker) {
     (void)worker;
     const job work = *(const job *)argument;
-    int64_t *counts = work.positions[chunk], size = size_of(&work, chunk);
+    int64_t *counts = work.offsets[chunk], size = size_of(&work, chunk);
     const uint64_t *items = items_of(&work, chunk);
-    memset(counts, 0, sizeof work.positions[chunk]);
+    memset(counts, 0, sizeof work.offsets[chunk]);
     for (int64_t i = 0; i < size; i++) counts[(items[i] - work.base) >> work.digit_shift]++;
 }
 
 static void move_items(void *argument, int64_t chunk, int worker) {
     (void)worker;
     const job work = *(const job *)argument;
-    int64_t *positions = work.positions[chunk], size = size_of(&work, chunk);
+    int64_t *offsets = work.offsets[chunk], size = size_of(&work, chunk);
     const uint64_t *items = items_of(&work, chunk);
     for (int64_t i = 0; i < size; i++) {
         uint64_t item = items[i];
-        work.span.spare[positions[(item - work.base) >> work.digit_shift]++] = item;
+        work.span.spare[offsets[(item - work.base) >> work.digit_shift]++] = item;
     }
 }
 
-/* Turns the counts into positions, and fills WN_BUCKETS + 1 starts. */
+/* Turns the counts into offsets, and fills WN_BUCKETS + 1 starts. */
 static void lay_out_buckets(const job *work, int64_t *starts) {
     int64_t next[WN_BUCKETS] = {0};
     for (int64_t chunk = 0; chunk < work->chunks; chunk++)
-        for (int b = 0; b < WN_BUCKETS; b++) next[b] += work->positions[chunk][b];
+        for (int b = 0; b < WN_BUCKETS; b++) next[b] += work->offsets[chunk][b];
     starts[0] = 0;
     for (int b = 0; b < WN_BUCKETS; b++) starts[b + 1] = starts[b] + next[b];
     memcpy(next, starts, sizeof next);
     for (int64_t chunk = 0; chunk < work->chunks; chunk++) {
         for (int b = 0; b < WN_BUCKETS; b++) {
-            int64_t size = work->positions[chunk][b];
-            work->positions[chunk][b] = next[b];
+            int64_t size = work->offsets[chunk][b];
+            work->offsets[chunk][b] = next[b];
             next[b] += size;
         }
     }
@@ -151,10 +151,10 @@ static int digit_bits_for(const span *items) {
 
 static bool split(wn_context *cx, job *work, wn_key_range range, int64_t *starts) {
     WN_OWNED_STORAGE wn_storage *counters =
-        wn_storage_new(cx, &wn_cpu_backend, (size_t)work->chunks * sizeof *work->positions);
+        wn_storage_new(cx, &wn_cpu_backend, (size_t)work->chunks * sizeof *work->offsets);
     if (!counters) return false;
     int index_bits = work->span.row->index_bits;
-    work->positions = (void *)counters->data;
+    work->offsets = (void *)counters->data;
     work->base = (uint64_t)range.low << index_bits;
     work->digit_shift = index_bits + (int)wn_max(0, wn_range_bits(range) - digit_bits_for(&work->span));
     if (!wn_parallel(cx, work->chunks, count_digits, work)) return false;
@@ -164,13 +164,13 @@ static bool split(wn_context *cx, job *work, wn_key_range range, int64_t *starts
 }
 
 /* The chunks' ranges are known. Each level takes at least 5 bits off the key, so the recursion is shallow. */
-static bool sort_surveyed(wn_context *cx, job *work) {
+static bool sort_in_range(wn_context *cx, job *work) {
     wn_key_range range = whole_range(work);
     if (range.low == range.high) {
         if (work->span.shift == 0)
             return work->span.items == work->span.home || wn_parallel(cx, work->chunks, send_home, work);
         work->span.shift = wn_shift_for(work->span.row, work->span.shift);
-        return wn_parallel(cx, work->chunks, rekey_items, work) && sort_surveyed(cx, work);
+        return wn_parallel(cx, work->chunks, rekey_items, work) && sort_in_range(cx, work);
     }
     WN_OWNED_STORAGE wn_storage *starts =
         wn_storage_new(cx, &wn_cpu_backend, (WN_BUCKETS + 1) * sizeof(int64_t));
@@ -180,7 +180,7 @@ static bool sort_surveyed(wn_context *cx, job *work) {
         span bucket = bucket_of(work, b);
         if (bucket.count <= WN_LONG_ROW || bucket.wanted <= 0) continue;
         job next = job_for(bucket, work->ranges);
-        if (!wn_parallel(cx, next.chunks, survey_items, &next) || !sort_surveyed(cx, &next)) return false;
+        if (!wn_parallel(cx, next.chunks, find_item_range, &next) || !sort_in_range(cx, &next)) return false;
     }
     return true;
 }
@@ -189,9 +189,9 @@ bool wn_sort_long_row(wn_context *cx, wn_sort_row *row, uint64_t *items, uint64_
                       int64_t wanted) {
     wn_key_range ranges[MAX_CHUNKS] = {{0}};
     job work = job_for((span){row, items, spare, items, count, wanted, 0}, ranges);
-    if (!wn_parallel(cx, work.chunks, survey_keys, &work)) return false;
+    if (!wn_parallel(cx, work.chunks, find_key_range, &work)) return false;
     wn_key_range keys = whole_range(&work);
     row->lowest_key = keys.low;
     work.span.shift = wn_shift_for(row, wn_range_bits(keys));
-    return wn_parallel(cx, work.chunks, make_items, &work) && sort_surveyed(cx, &work);
+    return wn_parallel(cx, work.chunks, make_items, &work) && sort_in_range(cx, &work);
 }

@@ -48,9 +48,9 @@ static void add_outer(int64_t *sums, const int64_t *starts, int64_t rows, const 
     }
 }
 
-/* In doubles, which vectorise. Beside 1.5 * 2^52 a double's last position is 1, so adding that rounds and
- * leaves the integer in the low bits. The quotient of value + 0.5 is at least 0.5 / divisor from an integer,
- * and below 2^48 the error of the product is an eighth of that at most. */
+/* In doubles, which vectorise. Beside 1.5 * 2^52 a double's unit in the last place is 1, so adding that
+ * rounds and leaves the integer in the low bits. The quotient of value + 0.5 is at least 0.5 / divisor from
+ * an integer, and below 2^48 the error of the product is an eighth of that at most. */
 static void divide(int64_t *restrict values, int64_t *restrict remainders, int64_t divisor, int64_t origin,
                    int64_t count) {
     typedef union {
@@ -158,13 +158,13 @@ WN_SPECIALISED int64_t packed_entry(const void *data, int bits, int64_t k, int s
                      ((1U << bits) - 1));
 }
 
-/* Reads the entries that `positions` names, or else `count` of them from `first`. */
-WN_SPECIALISED void read_sized(int64_t *restrict positions, const wn_map *map, bool is_named, int64_t first,
+/* Replaces each k in `entries` by entry k if `is_named`, and else reads `count` entries from `first`. */
+WN_SPECIALISED void read_sized(int64_t *restrict entries, const wn_map *map, bool is_named, int64_t first,
                                int64_t count, int size) {
     const void *data = map->data;
     int bits = map->bits;
     for (int64_t i = 0; i < count; i++)
-        positions[i] = packed_entry(data, bits, is_named ? positions[i] : first + i, size);
+        entries[i] = packed_entry(data, bits, is_named ? entries[i] : first + i, size);
 }
 
 WN_SPECIALISED void read_packed(int64_t *positions, const wn_map *map, bool is_named, int64_t first,

@@ -14,8 +14,8 @@
 
 enum { WN_CACHE_LINE = 64 };
 
-/* The hardware prefetches for each stripe (a long run of addresses) apart, so a core reads a quarter faster
- * from several at once, if they are far enough from one another. Prefetching them by hand only slows that. */
+/* A stripe is a long run of addresses. The hardware prefetches each by itself, so a core reads a quarter
+ * faster from several at once, if they are far enough apart. Prefetching them by hand only slows that. */
 enum { WN_STRIPES = 4, WN_STRIPE_GAP = 16 << 10 };
 
 /* Rows of several narrow elements move as one lane, so a lane need not be aligned. */

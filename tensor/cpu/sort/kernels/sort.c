@@ -107,18 +107,18 @@ WN_SHARED uint64_t digit_of(digit d, uint64_t item) {
 /* Moves items into the order of one digit. Not inlined, so that its counters stay out of the recursion. */
 static __attribute__((noinline)) void distribute(uint64_t *restrict to, const uint64_t *restrict from,
                                                  int64_t count, digit d) {
-    uint32_t positions[WN_BUCKETS], start = 0;
-    memset(positions, 0, (d.mask + 1) * sizeof *positions);
+    uint32_t offsets[WN_BUCKETS], start = 0;
+    memset(offsets, 0, (d.mask + 1) * sizeof *offsets);
 #pragma GCC unroll 4
-    for (int64_t i = 0; i < count; i++) positions[digit_of(d, from[i])]++;
+    for (int64_t i = 0; i < count; i++) offsets[digit_of(d, from[i])]++;
 #pragma GCC unroll 4
     for (uint64_t b = 0; b <= d.mask; b++) {
-        uint32_t size = positions[b];
-        positions[b] = start;
+        uint32_t size = offsets[b];
+        offsets[b] = start;
         start += size;
     }
 #pragma GCC unroll 4
-    for (int64_t i = 0; i < count; i++) to[positions[digit_of(d, from[i])]++] = from[i];
+    for (int64_t i = 0; i < count; i++) to[offsets[digit_of(d, from[i])]++] = from[i];
 }
 
 /* Sorts by the highest few digits of the `bits` that vary, which part nearly all items, and says how many
