@@ -1,7 +1,7 @@
 #!/bin/sh
 # Runs the specs on the GPU, then compute-sanitizer, then the timings, and writes one report.
 # Run it from the root of a checkout or a bundle. BUILD names the build folder, PYTHON a Python that may have
-# PyTorch, SPECS the spec files, and GPU_LIBRARIES folders to search for libraries first.
+# PyTorch, SPECS the spec files, BUSTED_FLAGS their options, and GPU_LIBRARIES folders to search for libraries first.
 set -u
 
 build=$(cd "${BUILD:-build}" && pwd) || exit 1
@@ -24,7 +24,8 @@ step() {
 # Arguments are what runs the interpreter. Specs that count launches or fail allocations need the simulator.
 specs() {
     # shellcheck disable=SC2086
-    "$@" "$build/winnow" spec/run.lua -o spec.support.report --exclude-tags=cpu,slow,sim,needs_simulator $files
+    "$@" "$build/winnow" spec/run.lua -o spec.support.report --exclude-tags=cpu,slow,sim,needs_simulator \
+        ${BUSTED_FLAGS:-} $files
 }
 
 sanitize() {

@@ -24,7 +24,7 @@ $(BUILD)/obj/cuda/archs: cuda-archs-changed
 
 $(BUILD)/obj/cuda/%.o: cuda/%.cu $(BUILD)/obj/cuda/archs
 	@mkdir -p $(@D)
-	$(call brief,NVCC)$(CUDA_COMPILE) $(CUDA_TARGETS) -MMD -MP -c $< -o $@
+	$(call brief,NVCC)$(CUDA_COMPILE) $(CUDA_TARGETS) $(SPILL_FLAGS) -MMD -MP -c $< -o $@
 
 # The plug-in's own copy, free of the sanitizers that the engine's may have.
 $(BUILD)/obj/cuda/layout.o: tensor/core/layout.c
@@ -37,10 +37,13 @@ $(CUDA_PLUGIN): $(CUDA_OBJECTS) $(BUILD)/obj/cuda/layout.o cuda/backend/exports.
 
 # The assembler fails if a kernel that selects has to keep a register in memory.
 SELECTION_KERNELS = $(addprefix backend/select/,pack_mask compress coordinates sequence_mask maps) backend/elementwise/copy
+NO_SPILLS = -Xptxas --warn-on-spills,--warning-as-error
+# With WERROR the build itself checks that, and so CI compiles them once.
+$(SELECTION_KERNELS:%=$(BUILD)/obj/cuda/%.o): SPILL_FLAGS = $(if $(and $(WERROR),$(filter-out %-ptx,$(CUDA_ARCHS))),$(NO_SPILLS))
 $(BUILD)/obj/cuda/%.unspilled: cuda/%.cu $(wildcard cuda/backend/*/*.cuh tensor/core/*.h) $(BUILD)/obj/cuda/archs
 	@mkdir -p $(@D)
 	$(call brief,NVCC)$(CUDA_COMPILE) $(foreach arch,$(CUDA_ARCHS:%-ptx=%),-gencode arch=compute_$(arch)$(comma)code=sm_$(arch)) \
-	  -Xptxas --warn-on-spills,--warning-as-error -fatbin $< -o $@
+	  $(NO_SPILLS) -fatbin $< -o $@
 
 # Beside the plug-in, where the engine looks for it.
 CUDA_HOSTS = $(addprefix $(BUILD)/cuda_,sharing lifetimes)

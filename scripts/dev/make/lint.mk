@@ -1,8 +1,6 @@
 # Formatters, linters and type checkers. Linters read all the code, and type checkers the source alone.
 
 LINT_PACKAGES = clang-format clang-tidy lua-check libsimde-dev
-LINT_TOOLS = $(TOOLS)/lint/bin
-LINTERS = $(LINT_TOOLS)/lua-language-server
 
 # $(call files,FOLDERS,EXTENSIONS)
 files = $(sort $(foreach extension,$(2),$(shell find $(wildcard $(1)) -name '*.$(extension)')))

@@ -7,6 +7,8 @@ install_packages = sh scripts/dev/install-packages.sh
 
 TOOLS = .tools
 PEERS = $(TOOLS)/peers/installed
+LINT_TOOLS = $(TOOLS)/lint/bin
+LINTERS = $(LINT_TOOLS)/lua-language-server
 PEERS_PYTHON = env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(TOOLS)/peers/bin/python
 
 .PHONY: setup check-peers check-real soak
