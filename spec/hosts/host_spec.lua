@@ -51,7 +51,10 @@ local function symbols(options, file)
 end
 
 describe("the libraries #cpu #process", function()
-  for library, headers in pairs({ libwinnow = "tensor/winnow/*.h", ["libwinnow-lua"] = "vm/winnow_lua.h" }) do
+  for library, headers in pairs({
+    libwinnow = "tensor/winnow/*.h tensor/internal/*.h",
+    ["libwinnow-lua"] = "vm/winnow_lua.h",
+  }) do
     it(library .. " exports what its headers declare, and nothing else", function()
       assert.are.same(declared(headers), symbols("--defined-only --dynamic", library .. ".so"))
       assert.are.same(declared(headers), symbols("--defined-only --extern-only", library .. ".a"))
@@ -121,6 +124,12 @@ describe("the example hosts #cpu #process", function()
     assert.is_true(select(2, source:gsub("\n", "")) < 40)
     assert.matches(source:match("#include.*"), support.read("docs/embedding.md"), 1, true)
     assert.are.equal("1 -4 3 -8\n", succeeds(in_build("spec/host")))
+  end)
+
+  it("result.c is the one in the manual, and reads a mask view of integers", function()
+    local source = support.read("scripts/examples/result.c")
+    assert.matches(source:match("/%* x may.*"), support.read("docs/embedding.md"), 1, true)
+    assert.are.equal("5\n6\n", succeeds(in_build("spec/result")))
   end)
 
   it("frames.c sees what the filter wrote", function()

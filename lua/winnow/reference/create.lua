@@ -40,9 +40,11 @@ full_like(input, fill_value: Operand, {dtype, device}) -> Tensor
 
 wn.arange(end: number, {dtype, device}) -> Tensor
 wn.arange(start: number, end: number, step?: number, {dtype, device}) -> Tensor
-  The numbers that Lua's `for` would count, both ends included. The start and the step default to 1.
+  The numbers from `start` to `end`, both included. The start and the step default to 1. Unlike Lua's `for`,
+  it keeps an end that only rounding puts out of reach.
   > wn.arange(3) --> {1, 2, 3} int64[3]
   > wn.arange(10, 0, -5) --> {10, 5, 0} int64[3]
+  > #wn.arange(0, 0.3, 0.1) --> 4
 
 wn.linspace(start: number, end: number, steps: integer, {dtype, device}) -> Tensor
   Evenly spaced numbers, both ends included.

@@ -194,7 +194,8 @@ isfinite(input) -> Tensor
   > wn.tensor{1/0, 1}:isfinite() --> {false, true} bool[2]
 
 isclose(input, other, rtol?: number, atol?: number, equal_nan?: boolean) -> Tensor
-  A mask of where x is within `atol + rtol * abs(other)` of `other`. They default to 1e-8 and 1e-5.
+  A mask of where x is within `atol + rtol * abs(other)` of `other`. By default `rtol` is 1e-5 and `atol`
+  1e-8.
   > wn.tensor{1, 1.1}:isclose(1.000001) --> {true, false} bool[2]
 
 logical_not[_](input) -> Tensor

@@ -84,9 +84,16 @@ check_nothing_left() {
     [ -z "$left" ] || fail "uninstalling left $left"
 }
 
+# The manual's own command.
+check_host_in_tree() {
+    (cd "$1" && quietly sh -c "$(grep -A 1 '^cc scripts/examples/host.c' docs/embedding.md)")
+    [ "$("$1/host")" = "1 -4 3 -8" ] || fail "the host that was built against the tree does not work"
+}
+
 from_archive() {
     unpack unpacked
     quietly make -C unpacked install PREFIX="$work/from-archive"
+    check_host_in_tree unpacked
     mv unpacked unpacked.moved
     check_prefix "$work/from-archive"
     quietly make -C unpacked.moved uninstall PREFIX="$work/from-archive"

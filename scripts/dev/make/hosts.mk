@@ -2,7 +2,7 @@
 
 ENGINE_HOSTS = $(addprefix $(BUILD)/spec/,buffers dlpack misuse)
 LUA_HOSTS = $(addprefix $(BUILD)/spec/,states threads)
-EXAMPLE_HOSTS = $(addprefix $(BUILD)/spec/,host frames)
+EXAMPLE_HOSTS = $(addprefix $(BUILD)/spec/,host frames result)
 HOSTS = $(ENGINE_HOSTS) $(LUA_HOSTS) $(EXAMPLE_HOSTS) $(BUILD)/spec/unload
 
 HOST_LUA_LIBS = $(shell $(PKG_CONFIG) --libs $(LUA_PACKAGE))
