@@ -65,6 +65,46 @@ local function collector_cases(program)
       )
       assert.is_true(most_kib < 4 * KIB, "the heap reached KiB: " .. most_kib)
     end)
+
+    it(("lets Lua collect its own old garbage in %s mode"):format(mode), function()
+      local most_kib = number_from(
+        [[
+          collectgarbage(%q)
+          local kept, most = {}, 0
+          for i = 1, 30000 do kept["token" .. i] = i end
+          collectgarbage()
+          for step = 1, 400 do
+            local batch = {}
+            for i = 1, 1000 do batch[i] = { text = step .. ":" .. i } end
+            for _ = 1, 6 do wn.empty(1 << 19):numel() end
+            most = math.max(most, collectgarbage("count"))
+          end
+          print(most)
+        ]],
+        mode
+      )
+      assert.is_true(most_kib < 24 * KIB, "the heap reached KiB: " .. most_kib)
+    end)
+
+    it(("runs seldom once a list has made the heap large, in %s mode"):format(mode), function()
+      local runs = number_from(
+        [[
+          collectgarbage(%q)
+          wn.empty(1 << 22):numel()
+          local list, count = {}, 0
+          for i = 1, 400000 do list[i] = {} end
+          local function watch() setmetatable({}, { __gc = function() count = count + 1 watch() end }) end
+          watch()
+          for _ = 1, 2000 do
+            list[#list + 1] = {}
+            wn.empty(1 << 16)
+          end
+          print(count)
+        ]],
+        mode
+      )
+      assert.is_true(runs <= 100, "runs: " .. runs)
+    end)
   end
 
   it("recycles medium results within a few megabytes", function()
