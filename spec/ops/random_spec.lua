@@ -83,6 +83,40 @@ describe("random numbers", function()
     end)
   end
 
+  for dtype, digits in pairs({ bfloat16 = 8, float16 = 11 }) do
+    it(
+      "in " .. dtype .. " are the float32 ones rounded down, so that sparse masks have their density",
+      function()
+        local narrow = wn.rand(20000, { dtype = dtype }):tolist()
+        for k = 0, #narrow - 1 do
+          local bits = philox(seed, 0, k // 4)[k % 4 + 1] >> 8
+          local dropped = 0
+          while bits >> dropped >= 1 << digits do
+            dropped = dropped + 1
+          end
+          assert(narrow[k + 1] == (bits >> dropped << dropped) / 2 ^ 24, k)
+        end
+        same(wn.rand(100000, { dtype = dtype }):lt(0.0001):sum(), 10, 10)
+      end
+    )
+  end
+
+  for dtype, most in pairs({
+    bfloat16 = 1 << 8,
+    float16 = 1 << 11,
+    float32 = 1 << 24,
+    float64 = 1 << 53,
+  }) do
+    it("from randint and randperm are refused where " .. dtype .. " would round them", function()
+      local options = { dtype = dtype }
+      raises(function() return wn.randperm(most + 1, options) end, dtype, tostring(most))
+      raises(function() return wn.randint(0, most + 1, { 3 }, options) end, dtype, tostring(most + 1))
+      raises(function() return wn.zeros(3, options):randint_like(-most - 1, 0) end, dtype)
+      same(wn.randint(most - 1, most, { 64 }, options):unique(), { most - 1, most })
+      same((wn.randperm(256, options):sort()), wn.arange(256))
+    end)
+  end
+
   it("from randint include both ends evenly", function()
     same(counts(wn.randint(1, 6, { 12000 })), { 2000, 2000, 2000, 2000, 2000, 2000 }, 170)
     same(counts(wn.randint(2, { 1000 })), { 500, 500 }, 70)

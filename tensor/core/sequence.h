@@ -71,10 +71,11 @@ WN_SHARED int64_t wn_random_integer(const wn_sequence *sequence, const uint32_t 
     return (int64_t)((uint64_t)sequence->first + (span ? position : high));
 }
 
-/* Keeps only as many bits as the dtype holds, so that no rounding reaches 1. */
+/* 24 random bits, rounded down to the dtype. So none reaches 1, and a share t of them is below each t that
+ * the dtype holds, however small. */
 WN_SHARED float wn_uniform_float(uint32_t word, wn_dtype dtype) {
-    uint32_t kept = dtype == WN_BFLOAT16 ? 0xFF0000 : dtype == WN_FLOAT16 ? 0xFFE000 : 0xFFFFFF;
-    return (float)(int32_t)(word >> 8 & kept) * 0x1p-24F;
+    uint32_t kept = dtype == WN_BFLOAT16 ? 0xFFFF0000 : dtype == WN_FLOAT16 ? 0xFFFFE000 : 0xFFFFFFFF;
+    return wn_bits_float(wn_float_bits((float)(int32_t)(word >> 8) * 0x1p-24F) & kept);
 }
 
 WN_SHARED double wn_uniform_double(uint64_t bits) {

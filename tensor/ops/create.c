@@ -129,6 +129,16 @@ wn_tensor *wn_randn(wn_context *cx, wn_device device, wn_dtype dtype, int ndim, 
     return random_floats(cx, WN_RANDOM_NORMAL, device, dtype, ndim, shape);
 }
 
+/* Rounding would repeat some integers, and carry others past the ends. */
+static bool check_holds_all(wn_context *cx, int64_t low, int64_t high, wn_dtype dtype) {
+    if (!wn_is_float(dtype)) return check_ends_fit(cx, low, high, dtype);
+    int64_t most = INT64_C(1) << wn_digits(dtype);
+    if (low >= -most && high <= most) return true;
+    return wn_fail(cx, WN_ERROR_ARGUMENT,
+                   "%s holds every integer only up to %lld, not from %lld to %lld (use an integer dtype)",
+                   wn_dtype_name(dtype), (long long)most, (long long)low, (long long)high);
+}
+
 wn_tensor *wn_randint(wn_context *cx, wn_device device, wn_dtype dtype, int ndim, const int64_t *shape,
                       int64_t low, int64_t high) {
     if (low > high) {
@@ -138,16 +148,16 @@ wn_tensor *wn_randint(wn_context *cx, wn_device device, wn_dtype dtype, int ndim
     wn_sequence integers = {
         .kind = WN_RANDOM_INTEGER, .first = low, .span = (uint64_t)high - (uint64_t)low + 1};
     WN_OWNED wn_tensor *out = wn_empty(cx, device, dtype, ndim, shape);
-    return out && check_ends_fit(cx, low, high, dtype) && draw(cx, out, integers) ? drawn(cx, wn_retain(out))
-                                                                                  : NULL;
+    return out && check_holds_all(cx, low, high, dtype) && draw(cx, out, integers) ? drawn(cx, wn_retain(out))
+                                                                                   : NULL;
 }
 
 /* The order that sorts random 64-bit keys. */
 wn_tensor *wn_randperm(wn_context *cx, wn_device device, wn_dtype dtype, int64_t n) {
+    if (!wn_check_dtype(cx, dtype) || !check_holds_all(cx, 1, wn_max(n, 1), dtype)) return NULL;
     WN_OWNED wn_tensor *keys = wn_empty(cx, device, WN_INT64, 1, &n);
     WN_OWNED wn_tensor *order = keys ? wn_empty(cx, device, WN_INT64, 1, &n) : NULL;
     if (!order || !draw(cx, keys, (wn_sequence){.kind = WN_RANDOM_INTEGER})) return NULL;
     if (n > 0 && !wn_backend_of(keys)->sort(cx, NULL, &order->array, &keys->array, false)) return NULL;
-    WN_OWNED wn_tensor *out = wn_to_dtype(cx, order, dtype);
-    return out && check_ends_fit(cx, 1, n, dtype) ? drawn(cx, wn_retain(out)) : NULL;
+    return drawn(cx, wn_to_dtype(cx, order, dtype));
 }

@@ -55,7 +55,8 @@ wn.eye(n: integer, m?: integer, {dtype, device}) -> Tensor
   > wn.eye(2):flatten() --> {1.0, 0.0, 0.0, 1.0} float32[4]
 
 wn.rand(size..., {dtype, device}) -> Tensor
-  Uniform random floats, from 0 up to but not including 1.
+  Uniform random floats, from 0 up to but not including 1. 16-bit floats are rounded down and are coarse
+  near 1, so make a sparse mask with `lt`, not `gt`.
   > wn.rand(100):lt(1):all() --> true
 
 wn.randn(size..., {dtype, device}) -> Tensor
@@ -64,7 +65,7 @@ wn.randn(size..., {dtype, device}) -> Tensor
 
 wn.randint(high: integer, size, {dtype, device}) -> Tensor
 wn.randint(low: integer, high: integer, size, {dtype, device}) -> Tensor
-  Uniform random integers, both ends included. The low end defaults to 1.
+  Uniform random integers, both ends included. The low end defaults to 1. A float dtype must hold them all.
   > wn.randint(1, 6, {1000}):max() --> 6
 
 wn.randperm(n: integer, {dtype, device}) -> Tensor
