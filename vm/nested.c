@@ -130,7 +130,7 @@ static wn_dtype inferred_dtype(const reader *from, wn_dtype if_empty) {
     if (from->boolean_count == from->count) return WN_BOOL;
     if (from->boolean_count > 0) vm_error(from->call, "a list mixes booleans and numbers");
     if (!from->holds_reals) return WN_INT64;
-    return is_float(if_empty) ? if_empty : WN_FLOAT32;
+    return is_float(if_empty) ? if_empty : WN_FLOAT64;
 }
 
 static wn_tensor *read_nested(vm_call *call, int slot, const wn_dtype *wanted, wn_dtype if_empty) {

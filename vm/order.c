@@ -1,5 +1,7 @@
 /* Bindings of sorting, searching and counting. PyTorch's `stable` and `sorted` are taken but change nothing,
  * since every order here is both. */
+#include <math.h>
+
 #include "binding.h"
 
 static void accept_flag(vm_call *call, int slot) {
@@ -62,29 +64,62 @@ static int bincount(vm_call *call) {
         weights = vm_tensor(call, 2);
     } else if (vm_given(call, 2)) {
         weights =
-            vm_hold(call, wn_to_device(call->cx, vm_tensor_or_list(call, 2, WN_FLOAT32), wn_device_of(x)));
+            vm_hold(call, wn_to_device(call->cx, vm_tensor_or_list(call, 2, WN_FLOAT64), wn_device_of(x)));
     }
     return vm_result(call, wn_bincount(call->cx, x, weights, vm_integer_or(call, 3, 0)));
 }
 
-static wn_tensor *tensor_list_or_number(vm_call *call, int slot) {
-    return lua_istable(call->L, slot) ? vm_tensor_or_list(call, slot, WN_INT64) : vm_operand(call, slot);
+/* Beside a fraction an integer is compared as a float64, which tells neighbours apart only below 2^53. */
+static void refuse_long_integers(vm_call *call, const wn_tensor *list) {
+    const double *values = wn_data(list);
+    for (int64_t i = 0; i < wn_numel(list); i++) {
+        if (fabs(values[i]) >= 0x1p53 && fabs(values[i]) < 0x1p63)
+            vm_error(call,
+                     "a list mixes floats with %.17g, which is too large to compare exactly with int64; give "
+                     "integers alone",
+                     values[i]);
+    }
+}
+
+static bool is_narrow_float(wn_dtype dtype) {
+    return dtype == WN_FLOAT16 || dtype == WN_BFLOAT16 || dtype == WN_FLOAT32;
+}
+
+/* A list keeps its precision, unless it meets narrower floats: then 0.1 must find the float32 0.1. */
+static wn_tensor *beside(vm_call *call, int slot, wn_tensor *list, const wn_tensor *other) {
+    if (!lua_istable(call->L, slot)) return list;
+    if (is_narrow_float(wn_dtype_of(other))) return vm_hold(call, wn_to_dtype(call->cx, list, WN_FLOAT32));
+    if (wn_dtype_of(list) == WN_FLOAT64 && wn_dtype_of(other) == WN_INT64) refuse_long_integers(call, list);
+    return list;
+}
+
+typedef struct search {
+    wn_tensor *sorted, *values;
+} search;
+
+static search read_search(vm_call *call, int sorted_slot, int values_slot) {
+    bool is_list = lua_istable(call->L, values_slot);
+    wn_tensor *sorted = vm_tensor_or_list(call, sorted_slot, WN_INT64);
+    wn_tensor *values =
+        is_list ? vm_tensor_or_list(call, values_slot, WN_INT64) : vm_operand(call, values_slot);
+    search both = {beside(call, sorted_slot, sorted, values), beside(call, values_slot, values, sorted)};
+    if (is_list) both.values = vm_hold(call, wn_to_device(call->cx, both.values, wn_device_of(sorted)));
+    return both;
 }
 
 /* x:bucketize(boundaries, {right = false}) */
 static int bucketize(vm_call *call) {
-    wn_tensor *x = tensor_list_or_number(call, 1), *boundaries = vm_tensor_or_list(call, 2, WN_INT64);
-    return vm_result(call, wn_bucketize(call->cx, x, boundaries, vm_boolean_or(call, 3, false)));
+    search job = read_search(call, 2, 1);
+    return vm_result(call, wn_bucketize(call->cx, job.values, job.sorted, vm_boolean_or(call, 3, false)));
 }
 
 /* sorted:searchsorted(values, {right = false}), or with {side = "left" | "right"} */
 static int searchsorted(vm_call *call) {
     static const char *const sides[] = {"left", "right", NULL};
-    wn_tensor *sorted = vm_tensor_or_list(call, 1, WN_INT64), *values = tensor_list_or_number(call, 2);
-    if (lua_istable(call->L, 2)) values = vm_hold(call, wn_to_device(call->cx, values, wn_device_of(sorted)));
+    search job = read_search(call, 1, 2);
     bool flag = vm_boolean_or(call, 3, false), right = vm_choice_or(call, 4, sides, flag);
     if (flag && !right) vm_error(call, "right = true contradicts side = \"left\"");
-    return vm_result(call, wn_searchsorted(call->cx, sorted, values, right));
+    return vm_result(call, wn_searchsorted(call->cx, job.sorted, job.values, right));
 }
 
 /* x:repeat_interleave(repeats, dim = nil, {output_size}); wn.repeat_interleave(repeats) repeats positions */

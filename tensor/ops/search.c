@@ -1,4 +1,5 @@
 /* Finding where values would go among sorted ones. Both sides are compared in their common dtype. */
+#include "ops/typing.h"
 #include "view/dense.h"
 #include "view/operand.h"
 #include "winnow.h"
@@ -7,7 +8,7 @@
 static wn_dtype common_dtype(const wn_tensor *sorted, const wn_tensor *values) {
     if (!values->is_number) return wn_promote(sorted->array.dtype, values->array.dtype);
     if (wn_is_float(sorted->array.dtype)) return sorted->array.dtype;
-    return wn_is_float(values->array.dtype) ? WN_FLOAT64 : WN_INT64;
+    return wn_number_is_whole(values) ? WN_INT64 : WN_FLOAT64;
 }
 
 static bool check_shapes(wn_context *cx, const wn_tensor *sorted, const wn_tensor *values) {

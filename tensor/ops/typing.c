@@ -3,6 +3,8 @@
 
 #include "view/operand.h"
 
+#include <math.h>
+
 #define TRAITS(id, name, meaning, arity, kinds, typing, in_place) [id] = {name, kinds, typing, in_place},
 const wn_op_traits wn_op_table[WN_OP_COUNT] = {WN_OPS(TRAITS)};
 
@@ -36,6 +38,58 @@ static wn_dtype exact_dtype(wn_dtype common, int count, const wn_tensor *const *
         common = wn_promote(common, inputs[i]->array.dtype);
     }
     return common;
+}
+
+bool wn_number_is_whole(const wn_tensor *number) {
+    wn_scalar value = wn_number_value(number);
+    if (!wn_is_float(value.dtype)) return true;
+    return value.real >= -0x1p63 && value.real < 0x1p63 && value.real == (double)(int64_t)value.real;
+}
+
+/* The Lua float that a comparison has beside integers or bools, or NULL. */
+static const wn_tensor *float_among_integers(wn_op op, const wn_tensor *const *inputs) {
+    if (wn_op_table[op].typing != WN_TESTS || wn_op_inputs(op) != 2) return NULL;
+    bool first = wn_is_float(inputs[0]->array.dtype), second = wn_is_float(inputs[1]->array.dtype);
+    return first != second && inputs[second]->is_number ? inputs[second] : NULL;
+}
+
+/* An integer that a cast rounds is too large to reach a fraction that the same dtype holds. */
+static wn_dtype dtype_to_compare(wn_dtype integers, const wn_tensor *number) {
+    double value = wn_number_value(number).real;
+    if (wn_number_is_whole(number)) return holds(integers, (int64_t)value) ? integers : WN_INT64;
+    return fabs(value) < 0x1p23 && (float)value == value ? WN_FLOAT32 : WN_FLOAT64;
+}
+
+/* 2^63 is above every integer, but float64 rounds the largest to it. As an int64 it is the largest itself, so
+ * a test that no integer passes, or one that all do, gives the answer. */
+static wn_op op_beside_limit(wn_op op, bool limit_is_second) {
+    bool holds_if_below = op == WN_OP_LT || op == WN_OP_LE;
+    bool is_true = op == WN_OP_NE || (op != WN_OP_EQ && holds_if_below == limit_is_second);
+    if (limit_is_second) return is_true ? WN_OP_LE : WN_OP_GT;
+    return is_true ? WN_OP_GE : WN_OP_LT;
+}
+
+static wn_signature exact_comparison(wn_op op, const wn_tensor *const *inputs, const wn_tensor *number) {
+    bool is_second = number == inputs[1];
+    if (wn_number_value(number).real == 0x1p63)
+        return (wn_signature){op_beside_limit(op, is_second), WN_INT64, WN_BOOL};
+    return (wn_signature){op, dtype_to_compare(inputs[!is_second]->array.dtype, number), WN_BOOL};
+}
+
+/* Sums, products and bits come out the same whether a number wraps first or the result does. Quotients and
+ * shifts do not, so they are done in int64. The result keeps the tensor's dtype if that always holds it. */
+static void keep_number_whole(wn_signature *signature, const wn_tensor *const *inputs) {
+    wn_op op = signature->op;
+    bool shifts = op == WN_OP_LEFT_SHIFT || op == WN_OP_RIGHT_SHIFT;
+    if (!wn_is_integer(signature->common) || !(shifts || wn_op_table[op].typing == WN_DIVIDES)) return;
+    for (int i = op == WN_OP_LEFT_SHIFT; i < 2; i++) {
+        if (!inputs[i]->is_number || holds(signature->common, wn_number_value(inputs[i]).integer)) continue;
+        bool is_negative = wn_number_value(inputs[i]).integer < 0,
+             is_signed = wn_is_signed(signature->common);
+        bool escapes = is_signed ? op == WN_OP_REMAINDER : is_negative;
+        if (i == 0 || (escapes && !shifts)) signature->result = WN_INT64;
+        signature->common = WN_INT64;
+    }
 }
 
 static bool all_numbers(int count, const wn_tensor *const *inputs) {
@@ -136,11 +190,17 @@ static wn_op power_op(const wn_tensor *exponent) {
 }
 
 bool wn_find_signature(wn_context *cx, wn_signature *signature, wn_op op, const wn_tensor *const *inputs) {
+    const wn_tensor *number = float_among_integers(op, inputs);
+    if (number) {
+        *signature = exact_comparison(op, inputs, number);
+        return true;
+    }
     wn_dtype common = common_for(op, inputs);
     if (op == WN_OP_BITWISE_NOT && common == WN_BOOL) op = WN_OP_LOGICAL_NOT;
     if (!check_exceptions(cx, op, inputs, common) || !check_kind(cx, op, common)) return false;
     signature->op = op == WN_OP_POW ? power_op(inputs[1]) : op;
     signature->common = common;
     signature->result = wn_op_table[op].typing == WN_TESTS ? WN_BOOL : common;
+    keep_number_whole(signature, inputs);
     return true;
 }

@@ -1,5 +1,6 @@
 /* Which dtypes an elementwise operation reads, computes in and gives. The rules are PyTorch's, except that
- * integers compare exactly. */
+ * integers compare exactly, and that a Lua number is never wrapped where that would change a quotient or a
+ * shift. */
 #ifndef WN_OPS_TYPING_H
 #define WN_OPS_TYPING_H
 
@@ -18,11 +19,14 @@ extern const wn_op_traits wn_op_table[WN_OP_COUNT];
 typedef struct wn_signature {
     wn_op op;        /* perhaps another that means the same for these inputs */
     wn_dtype common; /* inputs are first rounded or wrapped to this */
-    wn_dtype result;
+    wn_dtype result; /* may be narrower, or bool */
 } wn_signature;
 
 /* Tensors with dimensions decide; those with none, and then numbers, count only if of a higher kind. */
 wn_dtype wn_common_dtype(int count, const wn_tensor *const *inputs);
+
+/* Whether a wn_number is exactly an int64, as 3 and 3.0 are. */
+bool wn_number_is_whole(const wn_tensor *number);
 
 /* Fails if the operation does not take such inputs. */
 bool wn_find_signature(wn_context *cx, wn_signature *signature, wn_op op, const wn_tensor *const *inputs);
