@@ -4,7 +4,8 @@
 #include <string.h>
 
 static bool is_archive(wn_format format) {
-    return format == WN_FORMAT_NPZ || format == WN_FORMAT_SAFETENSORS;
+    return format == WN_FORMAT_NPZ || format == WN_FORMAT_SAFETENSORS ||
+           format == WN_FORMAT_SAFETENSORS_INDEX;
 }
 
 static wn_format format_of(vm_call *call, const char *path) {
@@ -75,6 +76,10 @@ static int64_t header_rows(vm_call *call, int slot) {
     return vm_integer_or(call, slot, 0);
 }
 
+static unsigned flag_at(vm_call *call, int slot, unsigned if_true, unsigned if_false) {
+    return !vm_given(call, slot) ? 0 : vm_boolean(call, slot) ? if_true : if_false;
+}
+
 static void free_contents(void *contents) {
     wn_contents_free(contents);
 }
@@ -107,7 +112,7 @@ static int push_tensor(vm_call *call, const wn_contents *contents) {
 }
 
 // wn.load(path, {mmap, device, names, columns, dtype, separator, decimal, skip, header, rows, encoding,
-// missing})
+// missing, keep_empty_rows, quotes, comments})
 static int load(vm_call *call) {
     enum {
         PATH = 1,
@@ -122,7 +127,10 @@ static int load(vm_call *call) {
         HEADER,
         ROWS,
         ENCODING,
-        MISSING
+        MISSING,
+        KEEP_EMPTY_ROWS,
+        QUOTES,
+        COMMENTS
     };
     const char *path = vm_string(call, PATH);
     wn_format format = format_of(call, path);
@@ -141,10 +149,13 @@ static int load(vm_call *call) {
     options.names = texts_or_null(call, NAMES, "names", &options.name_count);
     options.columns = columns_or_null(call, COLUMNS, &options.column_count);
     options.missing = texts_or_null(call, MISSING, "missing values", &options.missing_count);
-    wn_contents *contents = wn_load_contents(call->cx, path, &options);
+    unsigned flags = flag_at(call, KEEP_EMPTY_ROWS, WN_KEEP_EMPTY_ROWS, 0);
+    flags |= flag_at(call, QUOTES, WN_QUOTES, WN_NO_QUOTES);
+    flags |= flag_at(call, COMMENTS, WN_COMMENTS, WN_NO_COMMENTS);
+    wn_contents *contents = wn_load_contents_with(call->cx, path, &options, flags);
     if (!contents) vm_raise(call);
     vm_defer(call, free_contents, contents);
-    if (is_archive(format)) return push_archive(call, contents, format == WN_FORMAT_SAFETENSORS);
+    if (is_archive(format)) return push_archive(call, contents, format != WN_FORMAT_NPZ);
     return push_tensor(call, contents);
 }
 
@@ -216,7 +227,7 @@ void vm_open_files(vm_module *module) {
     static const vm_function functions[] = {
         {"load",
          "path, *mmap, *device, *names, *columns, *dtype, *separator, *decimal, *skip, *header, *rows, "
-         "*encoding, *missing",
+         "*encoding, *missing, *keep_empty_rows, *quotes, *comments",
          load, 0, 0},
         {"save", "path, value{}, *metadata, *compress, *columns, *separator, *decimal, *min, *max, *scale",
          save, 0, 0},

@@ -42,7 +42,7 @@ describe("loading CSV", function()
     ["a title"] = "Prices; by size\n" .. clean,
     ["padded titles"] = "Prices,\n2024 edition,\n,\n" .. clean,
     ["notes and a gap"] = "Exported,today\n\n" .. clean,
-    ["comments"] = "# made, today\n" .. clean .. "# 1,2\n",
+    ["comments"] = "# made, today\n" .. clean .. "# 2 rows\n",
     ["a commented header"] = "# " .. clean,
     ["Excel's sep line"] = "sep=:\n" .. clean:gsub(",", ":"),
   }) do

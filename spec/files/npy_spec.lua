@@ -7,6 +7,16 @@ local function load(bytes, options) return files.parse(".npy", bytes, options) e
 local function refuses(bytes, text) files.refuses(".npy", bytes, text) end
 
 describe("loading .npy", function()
+  it("takes two raw bytes for bfloat16 on request, as JAX and MLX write it", function()
+    for descr, order in pairs({ ["<V2"] = "<", ["|V2"] = "<", [">V2"] = ">" }) do
+      local bytes = npy(descr, "(2,)", pack(order .. "I2", { 0x3F80, 0xC040 }))
+      refuses(bytes, '{dtype = "bfloat16"}')
+      local x = load(bytes, { dtype = "bfloat16" })
+      same({ x.dtype, x }, { "bfloat16", { 1, -3 } })
+    end
+    files.refuses(".npy", npy("<f2", "(1,)", "ab"), "holds float16, not raw", { dtype = "bfloat16" })
+  end)
+
   for _, case in ipairs({
     { "b1", "B", "bool", { 0, 1, 2 }, { false, true, true } },
     { "u1", "B", "uint8", { 0, 255, 7 } },

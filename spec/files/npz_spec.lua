@@ -21,6 +21,35 @@ describe(".npz", function()
     assert.are.same({ "a.npy", "b" }, files.names(files.parse(".npz", zip(members))))
   end)
 
+  it("names the way around a member that is no numeric array", function()
+    for _, other in ipairs({
+      formats.npy("|S3", "()", "csr"),
+      formats.npy("<V2", "()", "ab"),
+      formats.raw_npy("{'descr': [('a', '<i1')], 'fortran_order': False, 'shape': (), }", "a"),
+      "a note in plain text",
+      "{}",
+    }) do
+      local bytes = zip({ { "data.npy", pair }, { "format.npy", other } })
+      refuses(bytes, "{names = {...}} loads the others")
+      same(files.parse(".npz", bytes, { names = { "data" } }).data, { 1, 2 })
+    end
+  end)
+
+  it("reads raw members as bfloat16 on request, and the others as they are", function()
+    local bytes = zip({ { "a.npy", pair }, { "w.npy", formats.npy("<V2", "(1,)", "\x40\x40") } })
+    local arrays = files.parse(".npz", bytes, { dtype = "bfloat16" })
+    same({ arrays.a.dtype, arrays.w.dtype, arrays.w }, { "int8", "bfloat16", { 3 } })
+  end)
+
+  it("keeps names with control characters, and reads old ones in code page 437", function()
+    local names, tensors = { "\1", "__MACOSX/w", "a\27b\127", "tab\t\n", "é\2" }, {}
+    for _, name in ipairs(names) do
+      tensors[name] = wn.ones(1)
+    end
+    assert.are.same(names, files.names(files.parse(".npz", files.saved(".npz", tensors))))
+    assert.are.same({ "é" }, files.names(files.parse(".npz", zip({ { "\x82.npy", pair, flags = 0 } }))))
+  end)
+
   it("loads only the names asked for, and lists the others for a wrong one", function()
     local bytes = zip({ { "a.npy", pair }, { "bad.npy", formats.npy("|O", "()", "") } })
     assert.are.same({ "a" }, files.names(files.parse(".npz", bytes, { names = { "a", "a" } })))

@@ -35,10 +35,32 @@ describe("loading .safetensors", function()
   end)
 
   it("fails by name on an unsupported dtype, and loads the others", function()
-    local bytes = file("\1\2", described("q", "F8_E4M3", "[1]", 0, 1), described("a", "I8", "[1]", 1, 2))
-    refuses(bytes, "tensor 'q': the dtype F8_E4M3 is not supported")
+    local bytes = file("\1\2", described("q", "F8_E3M4", "[1]", 0, 1), described("a", "I8", "[1]", 1, 2))
+    refuses(bytes, "tensor 'q': the dtype F8_E3M4 is not supported")
     same(load(bytes, { names = { "a" } }).a, { 2 })
   end)
+
+  for name, mantissa_bits in pairs({ F8_E4M3 = 3, F8_E5M2 = 2 }) do
+    it("widens every " .. name .. " value exactly, mapped or not", function()
+      local top = (1 << 7 - mantissa_bits) - 1
+      local bytes, want = {}, {}
+      for byte = 0, 255 do
+        local exponent, mantissa = (byte & 127) >> mantissa_bits, byte % (1 << mantissa_bits)
+        local value = (mantissa / 2 ^ mantissa_bits + math.min(exponent, 1))
+          * 2.0 ^ (math.max(exponent, 1) - top // 2)
+        if exponent == top and name == "F8_E5M2" then value = mantissa == 0 and math.huge or 0 / 0 end
+        if byte & 127 == 127 then value = 0 / 0 end
+        bytes[byte + 1], want[byte + 1] = byte, byte < 128 and value or -value
+      end
+      -- More than one piece of the reader's.
+      local rows = 2100
+      local data =
+        file(pack("B", bytes):rep(rows), described("w", name, ("[%d,256]"):format(rows), 0, 256 * rows))
+      for _, w in ipairs({ load(data).w, load(data, { mmap = true, device = "cpu" }).w }) do
+        same({ w.dtype, w[1], w[rows] }, { "bfloat16", want, want })
+      end
+    end)
+  end
 
   it("refuses data that the tensors do not tile", function()
     local a = described("a", "U8", "[2]", 0, 2)

@@ -8,7 +8,7 @@ end
 
 local seeds = { npy = {}, keys = {} }
 
-for _, descr in ipairs({ "|b1", "<u1", "<i2", ">u2", "<f2", "<u4", ">f4", "=f8", "<u8", "<U1", "|O" }) do
+for _, descr in ipairs({ "|b1", "<u1", "<i2", ">u2", "<f2", "<u4", ">f4", "=f8", "<u8", "<U1", "|O", "<V2" }) do
   table.insert(seeds.npy, formats.npy(descr, "(2, 3)", ("\1"):rep(48), #seeds.npy % 2 == 0))
 end
 for version, shape in ipairs({ "()", "(2L,)", "(0, 4)" }) do
@@ -19,7 +19,8 @@ end
 seeds.npz = {
   fixture("numpy.npz"),
   formats.zip({}),
-  formats.zip({ { "a.npy", seeds.npy[3] }, { "d/", "" }, { "d/é.npy", seeds.npy[12] } }),
+  formats.zip({ { "a.npy", seeds.npy[3] }, { "d/", "" }, { "d/é.npy", seeds.npy[13] } }),
+  formats.zip({ { "\1.npy", seeds.npy[12], flags = 0 }, { "\x82", "{}", flags = 0 } }),
 }
 
 local function safetensors(data, ...)
@@ -31,6 +32,7 @@ seeds.safetensors = {
   fixture("codebook-1.safetensors"),
   safetensors("", '"__metadata__":null'),
   safetensors("12345", described("a", "F32", "[]", 1, 5), described("b\\u00e9", "F8_E4M3", "[1]", 0, 1)),
+  safetensors("123", described("a", "F8_E5M2", "[2]", 0, 2), described("b", "F4", "[2]", 2, 3)),
   safetensors("1234", '"__metadata__":{"k":"v"}', described("a", "U16", "[2,1]", 0, 4)),
   safetensors(
     "12345",
@@ -41,7 +43,16 @@ seeds.safetensors = {
   ),
 }
 
+seeds.json = {
+  '{"metadata": {"total_size": 8, "format": "pt"}, "weight_map": {"a": "1.safetensors", "b": "2.safetensors"}}',
+  '\xEF\xBB\xBF{"weight_map":{},"metadata":null,"other":[{"a":"}"}]}',
+  '{"weight_map":{"a":"1.safetensors","\\u00e9":"1.safetensors"}}',
+}
+
 seeds.csv = {
+  'token\tn\n"\t7\n##ing\t9\n"\t1\n',
+  '"a" "b"\n"r1" 5 1700000000000000001\n',
+  ",0\nx,y\n,\n0,1.5\n,\n\n# 1,2\n",
   "a,b\n1,2.5\n-3e2,NA\n",
   "\xEF\xBB\xBFTitle;;\r\n\r\na;b;c\r\n1.234,5;\u{2212}2;TRUE\r\n",
   'sep=|\n"a ""x"""|"b\nc"\n"1"|inf\nTotal|2\n',

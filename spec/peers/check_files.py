@@ -1,5 +1,6 @@
 """Passes files between winnow and NumPy, PyTorch and safetensors, both ways. Usage: check_files.py WINNOW"""
 
+import json
 import re
 import subprocess
 import sys
@@ -8,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import jax.numpy
 import numpy as np
 import safetensors.torch
 import torch
@@ -64,7 +66,7 @@ def check_npy(folder: Path, lua: Lua) -> int:
 
 
 def check_npz(folder: Path, lua: Lua) -> int:
-    arrays: dict[str, Any] = samples() | {"a/é": sample("int8", (2,))}
+    arrays: dict[str, Any] = samples() | {name: sample("int8", (2,)) for name in ("a/é", "\x01\t\x1b")}
     np.savez(folder / "stored.npz", **arrays)
     np.savez_compressed(folder / "deflated.npz", **arrays)
     lua(
@@ -92,6 +94,54 @@ def check_safetensors(folder: Path, lua: Lua) -> int:
         for name, array in arrays.items():
             expect(back.get_tensor(name).numpy(), array, name + " in .safetensors")
     return len(tensors)
+
+
+def check_float8(folder: Path, lua: Lua) -> int:
+    codes = torch.arange(256, dtype=torch.uint8)
+    tensors = {str(dtype): codes.clone().view(dtype) for dtype in (torch.float8_e4m3fn, torch.float8_e5m2)}
+    safetensors.torch.save_file(tensors, folder / "a.safetensors")
+    lua("wn.save('b.safetensors', (wn.load('a.safetensors')))")
+    for name, back in safetensors.torch.load_file(folder / "b.safetensors").items():
+        got, want = (x.nan_to_num(7.25, torch.inf, -torch.inf) for x in (back, tensors[name].bfloat16()))
+        expect(got.view(torch.int16).numpy(), want.view(torch.int16).numpy(), name)
+    return len(tensors)
+
+
+def check_raw_bfloat16(folder: Path, lua: Lua) -> int:
+    halves = sample("int16", (9, 7))
+    np.savez(folder / "a.npz", w=halves.view(jax.numpy.bfloat16), format=np.bytes_("csr"))
+    lua("wn.save('b.safetensors', (wn.load('a.npz', {dtype = 'bfloat16', names = {'w'}})))")
+    back = safetensors.torch.load_file(folder / "b.safetensors")["w"]
+    assert back.dtype == torch.bfloat16
+    expect(back.view(torch.int16).numpy(), halves, "JAX's bfloat16")
+    return 1
+
+
+def check_shards(folder: Path, lua: Lua) -> int:
+    arrays = samples()
+    shard_of = {name: f"model-0000{i % 3 + 1}-of-00003.safetensors" for i, name in enumerate(arrays)}
+    for shard in set(shard_of.values()):
+        part = {name: torch.from_numpy(array) for name, array in arrays.items() if shard_of[name] == shard}
+        safetensors.torch.save_file(part, folder / shard, {"format": "pt"})
+    index = {"metadata": {"total_size": sum(a.nbytes for a in arrays.values())}, "weight_map": shard_of}
+    (folder / "model.safetensors.index.json").write_text(json.dumps(index, indent=2))
+    lua("wn.save('b.npz', (wn.load('model.safetensors.index.json', {mmap = true})))")
+    with np.load(folder / "b.npz") as back:
+        assert back.files == sorted(arrays)
+        for name, array in arrays.items():
+            expect(back[name], array, name + " in a shard")
+    return len(arrays)
+
+
+def check_txt(folder: Path, lua: Lua) -> int:
+    array, delimiters = RANDOM.standard_normal((50, 2)), [" ", "\t", ",", ", ", ";"]
+    for delimiter in delimiters:
+        np.savetxt(
+            folder / "a.txt", array, delimiter=delimiter, header=f"x{delimiter}y", footer="the very end"
+        )
+        lua("wn.save('a.npy', (wn.load('a.txt', {columns = {'x', 'y'}})))")
+        expect(np.load(folder / "a.npy"), array, f"savetxt with {delimiter!r}")
+    return len(delimiters)
 
 
 def check_csv(folder: Path, lua: Lua) -> int:
@@ -140,7 +190,17 @@ def main() -> None:
         def lua(script: str) -> None:
             subprocess.run([winnow, "-"], input=script, text=True, cwd=folder, check=True)
 
-        for check in (check_npy, check_npz, check_safetensors, check_csv, check_codebooks):
+        for check in (
+            check_npy,
+            check_npz,
+            check_safetensors,
+            check_float8,
+            check_raw_bfloat16,
+            check_shards,
+            check_txt,
+            check_csv,
+            check_codebooks,
+        ):
             count = check(Path(folder), lua)
             print(f"{check.__name__.removeprefix('check_')}: {count} arrays agree bit for bit")
 

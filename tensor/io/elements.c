@@ -1,6 +1,7 @@
 /* Elements are converted where they land, a piece at a time, so a load takes no memory but its result's. */
 #include "io/elements.h"
 
+#include "core/convert.h"
 #include "io/failure.h"
 #include "ops/device.h"
 
@@ -17,7 +18,21 @@ static void swap_bytes(void *data, int width, int64_t count) {
     for (int64_t i = 0; width == 8 && i < count; i++) longs[i] = __builtin_bswap64(longs[i]);
 }
 
-/* In target, and so from the end. */
+/* E5M2 is the top byte of a float16. E4M3 has a bias 8 below float16's, no infinity, and one NaN a sign. */
+static uint16_t float8_as_bfloat16(uint8_t byte, wn_widening widening) {
+    if (widening == WN_E5M2) return wn_to_bfloat16(wn_from_float16((uint16_t)(byte << 8)));
+    unsigned sign = (byte & 0x80U) << 8, magnitude = byte & 0x7FU;
+    return wn_to_bfloat16(256 *
+                          wn_from_float16((uint16_t)(sign | (magnitude == 0x7F ? 0x7E00 : magnitude << 7))));
+}
+
+/* This and the next work in place, and so from the end. */
+static void widen_floats(void *data, wn_widening widening, int64_t count) {
+    uint16_t values[UINT8_MAX + 1];
+    for (int byte = 0; byte <= UINT8_MAX; byte++) values[byte] = float8_as_bfloat16((uint8_t)byte, widening);
+    for (int64_t i = count - 1; i >= 0; i--) ((uint16_t *)data)[i] = values[((uint8_t *)data)[i]];
+}
+
 static bool make_signed(wn_context *cx, void *data, int width, int64_t count) {
     for (int64_t i = count - 1; width == 2 && i >= 0; i--) ((int32_t *)data)[i] = ((uint16_t *)data)[i];
     for (int64_t i = count - 1; width == 4 && i >= 0; i--) ((int64_t *)data)[i] = ((uint32_t *)data)[i];
@@ -33,7 +48,8 @@ static bool make_signed(wn_context *cx, void *data, int width, int64_t count) {
 static bool read_piece(wn_context *cx, wn_source *source, wn_stored stored, void *to, int64_t count) {
     if (!wn_source_read(cx, source, to, count * stored.width, "the data")) return false;
     if (stored.big_endian) swap_bytes(to, stored.width, count);
-    return !stored.is_unsigned || make_signed(cx, to, stored.width, count);
+    if (stored.widening == WN_E4M3 || stored.widening == WN_E5M2) widen_floats(to, stored.widening, count);
+    return stored.widening != WN_UNSIGNED || make_signed(cx, to, stored.width, count);
 }
 
 static bool fill(wn_context *cx, wn_source *source, wn_stored stored, wn_tensor *x) {
@@ -54,7 +70,7 @@ static bool fill(wn_context *cx, wn_source *source, wn_stored stored, wn_tensor 
 }
 
 static bool can_map(const wn_source *source, wn_stored stored) {
-    bool as_stored = stored.width == 1 || (!stored.big_endian && !stored.is_unsigned);
+    bool as_stored = stored.widening == WN_AS_DTYPE && (stored.width == 1 || !stored.big_endian);
     return source->mappable && as_stored && source->offset % stored.width == 0;
 }
 

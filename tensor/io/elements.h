@@ -6,11 +6,15 @@
 #include "io/input.h"
 #include "winnow/files.h"
 
-/* How a file stores an element. An integer narrower than its dtype is unsigned. */
+/* What a file may hold that is no dtype of ours. The 8-bit floats widen to bfloat16, exactly. */
+typedef enum wn_widening { WN_AS_DTYPE, WN_UNSIGNED, WN_E4M3, WN_E5M2 } wn_widening;
+
+/* How a file stores an element, and the dtype that it loads as. */
 typedef struct wn_stored {
     wn_dtype dtype;
     int width;
-    bool is_unsigned, big_endian;
+    wn_widening widening;
+    bool big_endian;
 } wn_stored;
 
 /* A dense tensor on the options' device, mapped if they ask for that and the bytes allow it. The shape and

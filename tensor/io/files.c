@@ -20,14 +20,17 @@ static const format_traits formats[] = {
     [WN_FORMAT_CSV] = {".csv", wn_read_csv, wn_write_csv},
     [WN_FORMAT_TSV] = {".tsv", wn_read_tsv, wn_write_tsv},
     [WN_FORMAT_PNG] = {".png", NULL, wn_write_png},
+    [WN_FORMAT_TXT] = {".txt", wn_read_csv, NULL},
+    [WN_FORMAT_SAFETENSORS_INDEX] = {".json", wn_read_shards, NULL},
 };
 
 static bool is_archive(wn_format format) {
-    return format == WN_FORMAT_NPZ || format == WN_FORMAT_SAFETENSORS;
+    return format == WN_FORMAT_NPZ || format == WN_FORMAT_SAFETENSORS ||
+           format == WN_FORMAT_SAFETENSORS_INDEX;
 }
 
 static bool is_table(wn_format format) {
-    return format == WN_FORMAT_CSV || format == WN_FORMAT_TSV;
+    return format == WN_FORMAT_CSV || format == WN_FORMAT_TSV || format == WN_FORMAT_TXT;
 }
 
 bool wn_format_of(wn_context *cx, const char *path, wn_format *format) {
@@ -38,7 +41,8 @@ bool wn_format_of(wn_context *cx, const char *path, wn_format *format) {
         if (wn_span_spells(wn_span_of(extension), formats[i].extension)) return true;
     }
     wn_fail(cx, WN_ERROR_ARGUMENT,
-            "the extension picks the format, and must be .npy, .npz, .safetensors, .csv, .tsv or .png");
+            "the extension picks the format, and must be .npy, .npz, .safetensors, .csv, .tsv or .png; .txt "
+            "and .safetensors.index.json also load");
     wn_fail_in_file(cx, *path ? path : "''");
     return false;
 }
@@ -77,9 +81,25 @@ static bool check_marks(wn_context *cx, char separator, char decimal) {
     return true;
 }
 
-static const char *table_option_in(const wn_load_options *options) {
+static bool check_table_flags(wn_context *cx, unsigned flags) {
+    enum { QUOTES = WN_QUOTES | WN_NO_QUOTES, COMMENTS = WN_COMMENTS | WN_NO_COMMENTS };
+    bool known = (flags & ~(unsigned)(WN_KEEP_EMPTY_ROWS | QUOTES | COMMENTS)) == 0;
+    if (known && (flags & QUOTES) != QUOTES && (flags & COMMENTS) != COMMENTS) return true;
+    return wn_fail(cx, WN_ERROR_ARGUMENT, "the table flags %#x are unknown or contradict each other", flags);
+}
+
+/* For NumPy's formats, bfloat16 says what raw elements of two bytes are. */
+static bool check_load_dtype(wn_context *cx, wn_format format, const wn_dtype *dtype) {
+    if (!dtype) return true;
+    bool names_raw = *dtype == WN_BFLOAT16 && (format == WN_FORMAT_NPY || format == WN_FORMAT_NPZ);
+    return wn_check_dtype(cx, *dtype) &&
+           check_applies(cx, "dtype", is_table(format) || names_raw, ".csv and .tsv");
+}
+
+static const char *table_option_in(const wn_load_options *options, unsigned flags) {
+    if (flags & WN_KEEP_EMPTY_ROWS) return "keep_empty_rows";
+    if (flags) return flags & (WN_QUOTES | WN_NO_QUOTES) ? "quotes" : "comments";
     if (options->columns) return "columns";
-    if (options->dtype) return "dtype";
     if (options->separator) return "separator";
     if (options->decimal) return "decimal";
     if (options->skip) return "skip";
@@ -89,16 +109,19 @@ static const char *table_option_in(const wn_load_options *options) {
     return options->missing ? "missing" : NULL;
 }
 
-static bool check_load_options(wn_context *cx, wn_format format, const wn_load_options *options) {
+static bool check_load_options(wn_context *cx, wn_format format, const wn_request *request) {
+    const wn_load_options *options = request->options;
     if (!formats[format].read)
         return wn_fail_file(cx, "%s files can only be saved", formats[format].extension);
-    if (options->dtype && !wn_check_dtype(cx, *options->dtype)) return false;
+    if (!check_load_dtype(cx, format, options->dtype) || !check_table_flags(cx, request->table_flags))
+        return false;
     if (options->skip < 0 || options->rows < 0 || options->header < WN_NO_HEADER)
         return wn_fail(cx, WN_ERROR_ARGUMENT, "skip, header and rows must not be negative");
     if (options->mmap && options->device == WN_CUDA)
         return wn_fail(cx, WN_ERROR_ARGUMENT, "mmap gives CPU tensors: select what you need, then move that");
     return check_applies(cx, options->names ? "names" : NULL, is_archive(format), ".npz and .safetensors") &&
-           check_applies(cx, table_option_in(options), is_table(format), ".csv and .tsv") &&
+           check_applies(cx, table_option_in(options, request->table_flags), is_table(format),
+                         ".csv and .tsv") &&
            check_texts(cx, options->names, options->name_count, "names") &&
            check_texts(cx, options->missing, options->missing_count, "missing values") &&
            check_list(cx, options->columns, options->column_count, "columns") &&
@@ -114,40 +137,39 @@ static void publish(wn_loaded *loaded, bool read_only) {
         loaded->contents.tensors[i].tensor->storage->read_only = true;
 }
 
-static wn_contents *load(wn_context *cx, const char *path, wn_format format, const wn_load_options *options) {
-    if (!check_load_options(cx, format, options)) return NULL;
+static wn_contents *load(wn_context *cx, wn_format format, const wn_request *request) {
+    if (!check_load_options(cx, format, request)) return NULL;
     wn_loaded *loaded = calloc(1, sizeof *loaded);
     if (!loaded) {
         wn_fail_memory(cx, sizeof *loaded);
         return NULL;
     }
     wn_input input;
-    bool ok = wn_input_open(cx, &input, path) && formats[format].read(cx, &input, options, loaded);
+    bool ok = wn_input_open(cx, &input, request->path) && formats[format].read(cx, &input, request, loaded);
     wn_input_close(&input);
-    publish(loaded, options->mmap);
+    publish(loaded, request->options->mmap);
     if (ok) return &loaded->contents;
     wn_contents_free(&loaded->contents);
     return NULL;
 }
 
-wn_contents *wn_load_contents(wn_context *cx, const char *path, const wn_load_options *options) {
+wn_contents *wn_load_contents_with(wn_context *cx, const char *path, const wn_load_options *options,
+                                   unsigned table_flags) {
     static const wn_load_options defaults;
     wn_format format;
     if (!wn_format_of(cx, path, &format)) return NULL;
-    wn_contents *contents = load(cx, path, format, options ? options : &defaults);
+    wn_contents *contents = load(cx, format, &(wn_request){path, options ? options : &defaults, table_flags});
     if (!contents) wn_fail_in_file(cx, path);
     return contents;
 }
 
+wn_contents *wn_load_contents(wn_context *cx, const char *path, const wn_load_options *options) {
+    return wn_load_contents_with(cx, path, options, 0);
+}
+
 void wn_contents_free(wn_contents *contents) {
-    if (!contents) return;
-    wn_loaded *loaded = (wn_loaded *)contents;
-    for (int64_t i = 0; i < contents->tensor_count; i++) wn_release(contents->tensors[i].tensor);
-    wn_list_free(&loaded->tensors);
-    wn_list_free(&loaded->metadata);
-    wn_list_free(&loaded->columns);
-    wn_free_texts(&loaded->texts);
-    free(loaded);
+    if (contents) wn_loaded_free((wn_loaded *)contents);
+    free(contents);
 }
 
 wn_tensor *wn_load(wn_context *cx, const char *path, const wn_load_options *options) {
@@ -164,6 +186,8 @@ wn_tensor *wn_load(wn_context *cx, const char *path, const wn_load_options *opti
 
 static bool check_save_options(wn_context *cx, wn_format format, const wn_contents *contents,
                                const wn_save_options *options) {
+    if (!formats[format].write)
+        return wn_fail_file(cx, "%s files can only be loaded", formats[format].extension);
     const char *marks = options->separator ? "separator" : options->decimal ? "decimal" : NULL;
     const char *picture = options->min ? "min" : options->max ? "max" : options->scale ? "scale" : NULL;
     return check_applies(cx, options->compress ? "compress" : NULL, format == WN_FORMAT_NPZ, ".npz") &&

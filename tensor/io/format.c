@@ -18,6 +18,15 @@ bool wn_add_tensor(wn_context *cx, wn_loaded *loaded, const char *name, wn_tenso
     return slot != NULL;
 }
 
+void wn_loaded_free(wn_loaded *loaded) {
+    const wn_named_tensor *tensors = loaded->tensors.items;
+    for (int64_t i = 0; i < loaded->tensors.count; i++) wn_release(tensors[i].tensor);
+    wn_list_free(&loaded->tensors);
+    wn_list_free(&loaded->metadata);
+    wn_list_free(&loaded->columns);
+    wn_free_texts(&loaded->texts);
+}
+
 static wn_listed *item_at(const wn_list *list, size_t item_size, int64_t i) {
     return (wn_listed *)((char *)list->items + (size_t)i * item_size);
 }

@@ -19,6 +19,9 @@ typedef struct wn_loaded {
 /* Takes the tensor, even on failure. A NULL one fails and keeps its reason. */
 bool wn_add_tensor(wn_context *cx, wn_loaded *loaded, const char *name, wn_tensor *tensor);
 
+/* Frees what it owns, but not itself. */
+void wn_loaded_free(wn_loaded *loaded);
+
 /* The start of each item in a reader's list of what a file holds. */
 typedef struct wn_listed {
     const char *name;
@@ -30,13 +33,20 @@ bool wn_mark_wanted(wn_context *cx, wn_list *sorted, size_t item_size, const wn_
 
 bool wn_check_tensor_count(wn_context *cx, uint64_t count);
 
-typedef bool wn_reader(wn_context *cx, wn_input *input, const wn_load_options *options, wn_loaded *loaded);
+/* All that a load was asked. */
+typedef struct wn_request {
+    const char *path;
+    const wn_load_options *options;
+    unsigned table_flags;
+} wn_request;
+
+typedef bool wn_reader(wn_context *cx, wn_input *input, const wn_request *request, wn_loaded *loaded);
 
 /* Tensors and metadata are sorted, with distinct names. A format of one tensor is given exactly one. */
 typedef bool wn_writer(wn_context *cx, wn_output *output, const wn_contents *contents,
                        const wn_save_options *options);
 
-wn_reader wn_read_npy, wn_read_npz, wn_read_safetensors, wn_read_csv, wn_read_tsv;
+wn_reader wn_read_npy, wn_read_npz, wn_read_safetensors, wn_read_shards, wn_read_csv, wn_read_tsv;
 wn_writer wn_write_npy, wn_write_npz, wn_write_safetensors, wn_write_csv, wn_write_tsv, wn_write_png;
 
 #endif

@@ -109,6 +109,12 @@ bool wn_json_next(wn_json_members *members) {
     return true;
 }
 
+bool wn_json_check_walk(wn_context *cx, const wn_json_members *members, const char *what) {
+    if (!members->damaged) return true;
+    return wn_fail_file(cx, "damaged JSON: %s is not one whole object, at '%s'", what,
+                        wn_show_bytes(members->rest.at, wn_span_size(members->rest)).text);
+}
+
 json_t *wn_json_parse(wn_context *cx, wn_span text) {
     json_error_t error;
     json_t *value = json_loadb(text.at, wn_span_size(text), JSON_DECODE_ANY | JSON_REJECT_DUPLICATES, &error);

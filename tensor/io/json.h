@@ -19,6 +19,9 @@ typedef struct wn_json_members {
 /* False at the end, and also if the text is not one object, which sets `damaged`. */
 bool wn_json_next(wn_json_members *members);
 
+/* After a walk: fails if it found damage in `what`. */
+bool wn_json_check_walk(wn_context *cx, const wn_json_members *members, const char *what);
+
 /* NULL with a message on failure. */
 json_t *wn_json_parse(wn_context *cx, wn_span text);
 

@@ -12,7 +12,9 @@ typedef enum wn_format {
     WN_FORMAT_SAFETENSORS = 2,
     WN_FORMAT_CSV = 3,
     WN_FORMAT_TSV = 4,
-    WN_FORMAT_PNG = 5
+    WN_FORMAT_PNG = 5,
+    WN_FORMAT_TXT = 6,              /* loads as .csv does, with the same options */
+    WN_FORMAT_SAFETENSORS_INDEX = 7 /* .json: loads the .safetensors files that it lists, as one */
 } wn_format;
 
 WN_API bool wn_format_of(wn_context *cx, const char *path, wn_format *format);
@@ -57,13 +59,13 @@ typedef struct wn_load_options {
     /* .csv and .tsv. What is not given is worked out from the file, or refused if it cannot be. */
     const wn_column *columns;
     int64_t column_count;
-    const wn_dtype *dtype;      /* float64 by default */
-    char separator;             /* ' ' stands for any run of spaces and tabs */
-    char decimal;               /* '.' or ',' */
-    int64_t skip;               /* lines to ignore at the top */
-    int64_t header;             /* rows above the data, the first naming the columns; or WN_NO_HEADER */
-    int64_t rows;               /* read no more than these */
-    const char *encoding;       /* as iconv names it */
+    const wn_dtype *dtype; /* float64 by default; for .npy and .npz, bfloat16 reads raw 2-byte elements */
+    char separator;        /* ' ' stands for any run of spaces and tabs */
+    char decimal;          /* '.' or ',' */
+    int64_t skip;          /* lines to ignore at the top */
+    int64_t header;        /* rows above the data, the first naming the columns; or WN_NO_HEADER */
+    int64_t rows;          /* read no more than these */
+    const char *encoding;  /* as iconv names it */
     const char *const *missing; /* further spellings of an empty cell */
     int64_t missing_count;
 } wn_load_options;
@@ -79,6 +81,18 @@ typedef struct wn_save_options {
  * tensors: wn_retain those that must outlive wn_contents_free, which accepts NULL. */
 WN_API wn_contents *wn_load_contents(wn_context *cx, const char *path, const wn_load_options *options);
 WN_API void wn_contents_free(wn_contents *contents);
+
+/* Further options for tables, to be joined with |. Of each pair, neither means that the file must show it. */
+enum {
+    WN_KEEP_EMPTY_ROWS = 1, /* as rows of missing values */
+    WN_QUOTES = 2,          /* a cell in quotes may hold separators and line ends */
+    WN_NO_QUOTES = 4,       /* a quote is a character like any other */
+    WN_COMMENTS = 8,        /* each line that starts with "# " or "##" is a comment */
+    WN_NO_COMMENTS = 16     /* none is */
+};
+
+WN_API wn_contents *wn_load_contents_with(wn_context *cx, const char *path, const wn_load_options *options,
+                                          unsigned table_flags);
 
 /* Replaces the file at once, or on failure leaves it as it was. Equal contents give equal bytes. */
 WN_API bool wn_save_contents(wn_context *cx, const char *path, const wn_contents *contents,

@@ -3,15 +3,16 @@ Files, pictures and the machine
 
 wn.load(path: string, {mmap: boolean, device, names: string[], columns: table, dtype, separator: string,
     decimal: string, skip: integer, header: boolean|integer, rows: integer, encoding: string,
-    missing: string[]}) -> any, table
-  Reads a tensor from .npy, a table of them from .npz or .safetensors (and its metadata), or a matrix and its
-  column names from .csv or .tsv. The keywords are in docs/files.md.
+    missing: string[], keep_empty_rows: boolean, quotes: boolean, comments: boolean}) -> any, table
+  Reads a tensor from .npy, a table of them from .npz, .safetensors or a sharded model's index (and the
+  metadata), or a matrix and its column names from .csv, .tsv or .txt. The keywords are in docs/files.md.
   > wn.save("x.npy", wn.arange(2))
   > wn.load("x.npy") --> {1, 2} int64[2]
 
 wn.save(path: string, value: Tensor|table, {metadata: table, compress: boolean, columns: string[],
     separator: string, decimal: string, min: number, max: number, scale: integer})
-  Writes any format that `load` reads, or a mask or heat map as .png. A failure leaves the old file as it was.
+  Writes .npy, .npz, .safetensors, .csv or .tsv, or a mask or heat map as .png. A failure leaves the old file
+  as it was.
   > wn.save("w.safetensors", {w = wn.arange(2)})
   > wn.load("w.safetensors").w --> {1, 2} int64[2]
 

@@ -5,7 +5,7 @@ check-peers: check-files
 check-files: all $(PEERS)
 	$(PEERS_PYTHON) spec/peers/check_files.py $(BUILD)/winnow
 
-FUZZ_TARGETS ?= npy safetensors npz csv keys
+FUZZ_TARGETS ?= npy safetensors json npz csv keys
 FUZZ_SECONDS ?= 3
 # 0 picks a new seed for each run.
 FUZZ_SEED ?= 1
@@ -24,14 +24,14 @@ endif
 $(BUILD)/fuzz-keys: spec/fuzz/keys.c $(ENGINE_OBJECTS)
 	$(call brief,CC)$(COMPILE) -fsanitize=fuzzer $(filter %.c %.o,$^) $(ENGINE_LIBS) -o $@
 
-$(addprefix $(BUILD)/fuzz-,npy safetensors npz csv): $(BUILD)/fuzz-%: spec/fuzz/reader.c $(ENGINE_OBJECTS)
+$(addprefix $(BUILD)/fuzz-,npy safetensors json npz csv): $(BUILD)/fuzz-%: spec/fuzz/reader.c $(ENGINE_OBJECTS)
 	$(call brief,CC)$(COMPILE) -fsanitize=fuzzer -DFUZZ_EXTENSION='".$*"' $(filter %.c %.o,$^) $(ENGINE_LIBS) -o $@
 
 fuzzers:
 	$(install_packages) $(FUZZ_PACKAGES)
 	@$(MAKE) --no-print-directory BUILD=$(FUZZ_BUILD) CC=clang CUDA=0 SANITIZE=address,undefined \
 	  CFLAGS='$(FUZZ_CFLAGS)' $(FUZZ_TARGETS:%=$(FUZZ_BUILD)/fuzz-%)
-	@mkdir -p $(addprefix $(FUZZ_BUILD)/seeds/,npy safetensors npz csv keys)
+	@mkdir -p $(addprefix $(FUZZ_BUILD)/seeds/,npy safetensors json npz csv keys)
 	@$(LUA) spec/fuzz/seeds.lua $(FUZZ_BUILD)/seeds
 
 fuzz: fuzzers ## Fuzz each file reader and the keys for FUZZ_SECONDS, under ASan and UBSan

@@ -15,25 +15,26 @@ enum { SAMPLE_ROWS = 200, SAMPLE_BYTES = 1 << 20, FEWEST_SAMPLE_ROWS = 8 };
 
 /* A row of the sample. Its cells' kinds are `width` of the sample's, from `first_kind`. */
 typedef struct row {
-    wn_csv_cursor start, comment;
+    wn_csv_cursor start, comment, end;
     int64_t width, extent, first_kind;
     int64_t numbers, number_bytes, texts, filled;
-    bool after_gap, counts_up, all_figures;
+    bool after_gap, counts_up, all_figures, starts_quoted;
 } row;
 
 typedef struct sample {
     const wn_load_options *options;
+    unsigned flags;
     row rows[SAMPLE_ROWS];
     int count;
-    wn_csv_cursor end;
     wn_list kinds;         /* of char */
     wn_list votes;         /* an int for each column: above 0 if it holds numbers */
     int64_t width, extent; /* of a row of data */
     wn_csv_record record;
 } sample;
 
-/* Like `name,2020,2021` or pandas' `,0,1`: labels that are numbers. */
+/* Like `name,2020,2021` or pandas' `,0,1` and `,0`: labels that are numbers. */
 static bool counts_up(const wn_csv_record *record, const char *kinds) {
+    if (record->extent == 2) return kinds[0] == WN_CELL_EMPTY && wn_span_is(record->cells[1].text, "0");
     if (record->extent < 3 || (kinds[0] != WN_CELL_TEXT && kinds[0] != WN_CELL_EMPTY)) return false;
     int64_t first = 0;
     for (int64_t i = 1; i < record->extent; i++) {
@@ -57,10 +58,19 @@ static bool is_all_figures(const wn_csv_record *record) {
     return has_digit;
 }
 
-static bool summarise(wn_context *cx, sample *job, row *summary) {
+/* Reads the next row that has something in it. At the end of the text its width is 0. */
+static bool take_row(wn_context *cx, sample *job, wn_csv_cursor *cursor, char separator, row *summary) {
     const wn_csv_record *record = &job->record;
-    *summary = (row){record->start,  record->comment,  record->width,
-                     record->extent, job->kinds.count, .after_gap = record->after_gap};
+    wn_csv_dialect dialect = {separator, job->flags & ~(unsigned)WN_KEEP_EMPTY_ROWS, 0};
+    if (!wn_csv_next(cx, cursor, dialect, &job->record)) return false;
+    *summary = (row){record->start,
+                     record->comment,
+                     *cursor,
+                     record->width,
+                     record->extent,
+                     job->kinds.count,
+                     .after_gap = record->after_gap};
+    if (record->width == 0) return true;
     char *kinds = wn_list_extend(cx, &job->kinds, record->width, 1);
     if (!kinds) return false;
     for (int64_t i = 0; i < record->width; i++) {
@@ -72,18 +82,18 @@ static bool summarise(wn_context *cx, sample *job, row *summary) {
         if (kinds[i] == WN_CELL_NUMBER) summary->number_bytes += text.end - text.at;
     }
     summary->counts_up = counts_up(record, kinds);
-    summary->all_figures = record->width > 0 && is_all_figures(record);
+    summary->all_figures = is_all_figures(record);
+    summary->starts_quoted = record->cells[0].quoted;
     return true;
 }
 
 static bool take_sample(wn_context *cx, sample *job, wn_csv_cursor start, char separator) {
     job->kinds.count = 0;
-    job->end = start;
+    wn_csv_cursor cursor = start;
     for (job->count = 0; job->count < SAMPLE_ROWS; job->count++) {
-        if (job->count >= FEWEST_SAMPLE_ROWS && job->end.rest.at - start.rest.at > SAMPLE_BYTES) break;
-        if (!wn_csv_next(cx, &job->end, separator, &job->record)) return false;
+        if (job->count >= FEWEST_SAMPLE_ROWS && cursor.rest.at - start.rest.at > SAMPLE_BYTES) break;
+        if (!take_row(cx, job, &cursor, separator, &job->rows[job->count])) return false;
         if (job->record.width == 0) break;
-        if (!summarise(cx, job, &job->rows[job->count])) return false;
     }
     return true;
 }
@@ -103,8 +113,15 @@ static fit fit_of(const sample *job, bool may_be_absent) {
     return found;
 }
 
+static const char *kinds_of(const sample *job, const row *r) {
+    return (const char *)job->kinds.items + r->first_kind;
+}
+
+/* The last row holds several cells, and no text but perhaps its name. */
 static bool ends_in_numbers(const sample *job) {
-    return job->count > 0 && job->rows[job->count - 1].width > 1 && job->rows[job->count - 1].texts == 0;
+    if (job->count == 0) return false;
+    const row *last = &job->rows[job->count - 1];
+    return last->width > 1 && last->texts == (kinds_of(job, last)[0] == WN_CELL_TEXT);
 }
 
 /* Spaces are also found in titles and between thousands, so they must do better on both counts. */
@@ -145,10 +162,6 @@ static char take_declared_separator(wn_csv_cursor *cursor) {
     if (!wn_span_take(&line, "sep=") || line.at == line.end || !strchr(",;\t |:", *line.at)) return 0;
     wn_csv_skip_line(cursor);
     return *line.at;
-}
-
-static const char *kinds_of(const sample *job, const row *r) {
-    return (const char *)job->kinds.items + r->first_kind;
 }
 
 /* The commonest width, among the rows with numbers if there are any; of equals, the latest. */
@@ -249,61 +262,142 @@ static bool check_title(wn_context *cx, const sample *job, const row *title, cha
                         title->start.line, title->width, job->extent, title->start.line);
 }
 
-/* NumPy's savetxt writes its header as a comment. */
-static bool take_commented_header(wn_context *cx, sample *job, const row *data, wn_csv_layout *layout) {
+/* Whether a header has a name for each cell of the data but the first, which is text. */
+static bool lacks_first_name(const sample *job, const row *header, const row *data) {
+    bool is_named = data->starts_quoted || kinds_of(job, data)[0] == WN_CELL_TEXT;
+    return is_named && header->width == data->width - 1 && header->filled == header->width &&
+           !data->after_gap;
+}
+
+static bool is_header_without_first_name(const sample *job, const row *above, const row *data) {
+    bool is_no_title = above->width > 1 || above->starts_quoted || names_columns(job->options);
+    return is_no_title && above->numbers == 0 && !could_be_header(job, above) &&
+           lacks_first_name(job, above, data);
+}
+
+/* The cells of the comment just above a row, where NumPy's savetxt writes its header. None unless they match
+ * the row's. */
+static bool read_comment(wn_context *cx, sample *job, const row *data, char separator, row *cells) {
     wn_csv_cursor comment = data->comment;
-    row header;
-    if (!comment.rest.at) return true;
-    if (!wn_csv_next(cx, &comment, layout->separator, &job->record) || !summarise(cx, job, &header))
+    *cells = (row){.width = 0};
+    if (comment.rest.at && !take_row(cx, job, &comment, separator, cells)) return false;
+    if (cells->width != data->width || job->record.bad_quotes) cells->width = 0;
+    return true;
+}
+
+/* A word piece such as ##ing, at the top of a table with no header. */
+static bool check_comment(wn_context *cx, const sample *job, const row *comment) {
+    wn_span text = comment->start.rest;
+    if (comment->width < 2 || comment->numbers == 0 || job->flags & WN_COMMENTS) return true;
+    if (!wn_span_take(&text, "#") || wn_span_take(&text, " ")) return true;
+    return wn_fail_file(
+        cx, "line %" PRId64 " could be a comment or a row: pass {comments = true} or {comments = false}",
+        comment->start.line);
+}
+
+static void set_header(wn_csv_layout *layout, const row *header) {
+    layout->has_header = true;
+    layout->header = header->start;
+    layout->data = header->end;
+}
+
+/* Comments above the first row of a table with no header stay comments. Empty rows there may be kept. */
+static bool start_at(wn_context *cx, sample *job, const row *data, wn_csv_layout *layout) {
+    row comment;
+    if (!read_comment(cx, job, data, layout->dialect.separator, &comment) ||
+        !check_comment(cx, job, &comment))
         return false;
-    layout->has_header = header.width == data->width && header.numbers == 0 && !job->record.bad_quotes;
+    wn_csv_cursor above = data > job->rows ? data[-1].end : layout->data;
+    while (above.rest.at < data->start.rest.at && wn_csv_looks_like_comment(above.rest))
+        wn_csv_skip_line(&above);
+    layout->data = job->flags & WN_KEEP_EMPTY_ROWS && !data->comment.rest.at ? above : data->start;
+    layout->has_header = comment.width > 0 && comment.numbers == 0 && job->options->header != WN_NO_HEADER;
     layout->header = data->comment;
     return true;
 }
 
 static bool find_header(wn_context *cx, sample *job, wn_csv_layout *layout) {
-    if (!take_sample(cx, job, layout->data, layout->separator)) return false;
+    if (!take_sample(cx, job, layout->data, layout->dialect.separator)) return false;
     if (job->count == 0) return wn_fail_file(cx, "it holds no rows");
     find_width(job);
     if (!find_numeric_columns(cx, job)) return false;
     const row *data = job->rows, *above = NULL, *end = job->rows + job->count;
     while (data < end && !is_data(job, data, above)) above = data++;
-    if (!above || (data < end && !could_be_header(job, above))) {
-        if (above && !check_title(cx, job, above, layout->separator)) return false;
-        layout->data = data->start;
-        if (!take_commented_header(cx, job, data, layout)) return false;
+    layout->lacks_first_name = above && data < end && is_header_without_first_name(job, above, data);
+    if (!above || (data < end && !could_be_header(job, above) && !layout->lacks_first_name)) {
+        if (above && !check_title(cx, job, above, layout->dialect.separator)) return false;
+        if (!start_at(cx, job, data, layout)) return false;
         if (layout->has_header) return true;
         if (!names_columns(job->options)) return !data->counts_up || fail_header_or_data(cx, data);
-        above = data++;
+        above = data;
     } else if (!check_header(cx, job, above)) {
         return false;
     }
-    layout->has_header = true;
-    layout->header = above->start;
-    layout->data = data < end ? data->start : job->end;
+    set_header(layout, above);
     return true;
+}
+
+/* Taking numbers for the names would lose a row, if the names are in the comment above them. */
+static bool check_given_header(wn_context *cx, sample *job, const row *header, char separator) {
+    row comment;
+    if (header->texts > 0 || job->flags & WN_COMMENTS) return true;
+    if (!read_comment(cx, job, header, separator, &comment)) return false;
+    if (comment.width == 0 || comment.numbers > 0) return true;
+    return wn_fail_file(cx,
+                        "line %" PRId64 " could be the header or a comment: leave out header to take it for "
+                                        "the header, or pass {comments = true}",
+                        comment.start.line);
+}
+
+/* Below its first row, every row of the header counts, as with `skip`: an empty one, and a comment too. */
+static bool skip_rest_of_header(wn_context *cx, sample *job, wn_csv_layout *layout) {
+    wn_csv_dialect every_row = {layout->dialect.separator, job->flags | WN_KEEP_EMPTY_ROWS, 1};
+    if (!(job->flags & WN_COMMENTS)) every_row.flags |= WN_NO_COMMENTS;
+    for (int64_t i = 1; i < job->options->header && job->record.width > 0; i++) {
+        if (!wn_csv_next(cx, &layout->data, every_row, &job->record)) return false;
+    }
+    return job->record.width > 0 || wn_fail_file(cx, "it ends before its header does");
 }
 
 static bool take_given_header(wn_context *cx, sample *job, wn_csv_layout *layout) {
-    layout->has_header = job->options->header > 0;
-    layout->header = layout->data;
-    for (int64_t i = 0; i < job->options->header; i++) {
-        if (!wn_csv_next(cx, &layout->data, layout->separator, &job->record)) return false;
-        if (job->record.width == 0) return wn_fail_file(cx, "it ends before its header does");
-    }
+    char separator = layout->dialect.separator;
+    wn_csv_cursor cursor = layout->data;
+    row *first = job->rows, data;
+    if (!take_row(cx, job, &cursor, separator, first)) return false;
+    if (job->options->header == WN_NO_HEADER) return first->width == 0 || start_at(cx, job, first, layout);
+    set_header(layout, first);
+    if (!skip_rest_of_header(cx, job, layout) || !check_given_header(cx, job, first, separator)) return false;
+    cursor = layout->data;
+    if (!take_row(cx, job, &cursor, separator, &data)) return false;
+    layout->lacks_first_name =
+        data.width > 0 && data.extent == data.width && lacks_first_name(job, first, &data);
     return true;
 }
 
-bool wn_csv_find_layout(wn_context *cx, wn_span text, char usual, const wn_load_options *options,
+/* A row has the cells of the first that cannot be a comment, or else those of the header. */
+static bool find_row_width(wn_context *cx, sample *job, wn_csv_layout *layout) {
+    wn_csv_cursor data = layout->data, header = layout->header;
+    row first;
+    if (!take_row(cx, job, &data, layout->dialect.separator, &first)) return false;
+    if (first.width == 0 && layout->has_header &&
+        !take_row(cx, job, &header, layout->dialect.separator, &first))
+        return false;
+    layout->dialect.row_width = first.width;
+    return true;
+}
+
+bool wn_csv_find_layout(wn_context *cx, wn_span text, char usual, const wn_request *request,
                         wn_csv_layout *layout) {
-    *layout = (wn_csv_layout){.data = {text, 1}};
+    const wn_load_options *options = request->options;
+    *layout = (wn_csv_layout){.dialect.flags = request->table_flags, .data = {text, 1}};
     wn_csv_cursor *start = &layout->data;
-    char declared = take_declared_separator(start);
-    layout->separator = options->separator ? options->separator : declared;
+    char declared = take_declared_separator(start), *separator = &layout->dialect.separator;
+    *separator = options->separator ? options->separator : declared;
     while (start->line <= options->skip && start->rest.at < start->rest.end) wn_csv_skip_line(start);
-    sample job = {.options = options};
-    bool ok = (layout->separator || find_separator(cx, &job, *start, usual, &layout->separator)) &&
-              (options->header ? take_given_header(cx, &job, layout) : find_header(cx, &job, layout));
+    sample job = {.options = options, .flags = request->table_flags};
+    bool ok = (*separator || find_separator(cx, &job, *start, usual, separator)) &&
+              (options->header ? take_given_header(cx, &job, layout) : find_header(cx, &job, layout)) &&
+              find_row_width(cx, &job, layout);
     wn_list_free(&job.kinds);
     wn_list_free(&job.votes);
     wn_list_free(&job.record.list);

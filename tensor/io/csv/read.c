@@ -23,10 +23,25 @@ typedef struct table {
     int64_t mark_line; /* where the decimal mark showed, or 0 */
 } table;
 
+/* Quotes are part of CSV. Between other separators many writers leave them bare, as in a list of tokens. */
+static bool may_be_bare_quotes(wn_csv_dialect dialect) {
+    return dialect.separator != ',' && dialect.separator != ';' && !(dialect.flags & WN_QUOTES);
+}
+
 static bool next_row(wn_context *cx, table *job, wn_csv_cursor *cursor) {
-    if (!wn_csv_next(cx, cursor, job->layout.separator, &job->record)) return false;
-    return !job->record.bad_quotes ||
-           wn_fail_file(cx, "line %" PRId64 ": a quote opens and does not close", job->record.start.line);
+    const wn_csv_record *record = &job->record;
+    if (!wn_csv_next(cx, cursor, job->layout.dialect, &job->record)) return false;
+    if (record->bad_quotes)
+        return wn_fail_file(
+            cx,
+            "line %" PRId64
+            ": a quote opens and does not close; pass {quotes = false} if quotes are plain text",
+            record->start.line);
+    if (!record->swallows_row || !may_be_bare_quotes(job->layout.dialect)) return true;
+    return wn_fail_file(cx,
+                        "line %" PRId64 ": quotes make one cell of what could be several rows: pass {quotes "
+                                        "= true}, or {quotes = false} if they are plain text",
+                        record->start.line);
 }
 
 static wn_span cell_text(const table *job, int64_t column) {
@@ -48,9 +63,10 @@ static bool read_names(wn_context *cx, table *job, wn_list *texts) {
     wn_csv_cursor cursor = job->layout.header;
     if (!job->layout.has_header) return true;
     if (!next_row(cx, job, &cursor)) return false;
-    const char **names = wn_list_extend(cx, &job->names, job->record.width, sizeof *names);
+    int64_t unnamed = job->layout.lacks_first_name;
+    const char **names = wn_list_extend(cx, &job->names, unnamed + job->record.width, sizeof *names);
     for (int64_t i = 0; names && i < job->names.count; i++) {
-        names[i] = keep_name(cx, texts, job->record.cells[i]);
+        names[i] = i < unnamed ? "" : keep_name(cx, texts, job->record.cells[i - unnamed]);
         if (!names[i]) return false;
     }
     return names != NULL;
@@ -79,7 +95,7 @@ static bool measure_table(wn_context *cx, table *job) {
     const wn_csv_record *record = &job->record;
     int64_t limit = job->options->rows ? job->options->rows : INT64_MAX, totals = 0, total_line = 0;
     measure first = {record->start.line, job->names.count}, narrowest = {0, INT64_MAX};
-    measure widest = {first.line, job->layout.has_header ? record->extent : 0};
+    measure widest = {first.line, job->layout.has_header ? job->layout.lacks_first_name + record->extent : 0};
     for (wn_csv_cursor cursor = job->layout.data; job->rows < limit; job->rows++) {
         if (!next_row(cx, job, &cursor)) return false;
         if (record->width == 0) break;
@@ -202,7 +218,7 @@ static bool is_ambiguous(table *job, wn_span text, char usual) {
  * mark is the one that goes with the separator, and is otherwise refused. */
 static bool find_decimal_mark(wn_context *cx, table *job) {
     const int64_t *picked = job->picked.items;
-    char usual = job->layout.separator == ';' ? ',' : '.';
+    char usual = job->layout.dialect.separator == ';' ? ',' : '.';
     job->mark = job->options->decimal ? job->options->decimal : usual;
     wn_csv_cursor cursor = job->layout.data, doubt = {{NULL, NULL}, 0};
     int64_t doubtful_column = 0;
@@ -224,6 +240,10 @@ static bool find_decimal_mark(wn_context *cx, table *job) {
 
 static bool fail_not_a_number(wn_context *cx, const table *job, int64_t column) {
     wn_decimal number;
+    if (wn_csv_looks_like_comment(job->record.start.rest) && !(job->layout.dialect.flags & WN_NO_COMMENTS))
+        return fail_cell(cx, job, column,
+                         "is not a number; pass {comments = true} if the line is a comment, or pick the "
+                         "numeric columns with {columns = {...}}");
     if (!wn_parse_decimal(cell_text(job, column), job->mark == '.' ? ',' : '.', &number))
         return fail_cell(
             cx, job, column,
@@ -244,11 +264,23 @@ static bool fail_not_an_integer(wn_context *cx, const table *job, int64_t column
     return fail_cell(cx, job, column, complaint);
 }
 
+/* Such as a timestamp in nanoseconds. A number with a mark or an exponent was a float already. */
+static bool is_rounded_integer(const wn_decimal *number, wn_span text, char mark) {
+    int64_t value;
+    if (number->digits <= UINT64_C(1) << 53 || number->text.end != text.end) return false;
+    if (memchr(text.at, mark, wn_span_size(text)) || !wn_decimal_integer(number, &value)) return false;
+    return (double)value >= 0x1p63 || (int64_t)(double)value != value;
+}
+
 static bool store_cell(wn_context *cx, const table *job, int64_t column, wn_dtype dtype, char *element) {
     wn_span text = cell_text(job, column);
     wn_decimal number;
     bool missing = wn_is_missing(text, job->options);
     if (!missing && !wn_parse_decimal(text, job->mark, &number)) return fail_not_a_number(cx, job, column);
+    if (!missing && !job->options->dtype && is_rounded_integer(&number, text, job->mark))
+        return fail_cell(cx, job, column,
+                         "is an integer that float64 cannot hold: pass {dtype = \"int64\"}, or {dtype = "
+                         "\"float64\"} to round it");
     if (wn_is_float(dtype)) {
         wn_store_real(element, dtype, missing ? NAN : wn_decimal_real(&number));
         return true;
@@ -285,12 +317,12 @@ static bool add_names(wn_context *cx, const table *job, wn_list *columns) {
     return names != NULL;
 }
 
-static bool read_table(wn_context *cx, wn_input *input, char usual_separator, const wn_load_options *options,
+static bool read_table(wn_context *cx, wn_input *input, char usual_separator, const wn_request *request,
                        wn_loaded *loaded) {
     wn_span text;
-    WN_OWNED_STORAGE wn_storage *bytes = wn_read_text(cx, input, options->encoding, &text);
-    table job = {.options = options};
-    bool ok = bytes && wn_csv_find_layout(cx, text, usual_separator, options, &job.layout) &&
+    WN_OWNED_STORAGE wn_storage *bytes = wn_read_text(cx, input, request->options->encoding, &text);
+    table job = {.options = request->options};
+    bool ok = bytes && wn_csv_find_layout(cx, text, usual_separator, request, &job.layout) &&
               read_names(cx, &job, &loaded->texts) && measure_table(cx, &job) && pick_columns(cx, &job) &&
               find_decimal_mark(cx, &job) && add_names(cx, &job, &loaded->columns) &&
               wn_add_tensor(cx, loaded, "", read_values(cx, &job));
@@ -300,10 +332,10 @@ static bool read_table(wn_context *cx, wn_input *input, char usual_separator, co
     return ok;
 }
 
-bool wn_read_csv(wn_context *cx, wn_input *input, const wn_load_options *options, wn_loaded *loaded) {
-    return read_table(cx, input, ',', options, loaded);
+bool wn_read_csv(wn_context *cx, wn_input *input, const wn_request *request, wn_loaded *loaded) {
+    return read_table(cx, input, ',', request, loaded);
 }
 
-bool wn_read_tsv(wn_context *cx, wn_input *input, const wn_load_options *options, wn_loaded *loaded) {
-    return read_table(cx, input, '\t', options, loaded);
+bool wn_read_tsv(wn_context *cx, wn_input *input, const wn_request *request, wn_loaded *loaded) {
+    return read_table(cx, input, '\t', request, loaded);
 }

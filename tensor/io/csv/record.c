@@ -60,17 +60,19 @@ static bool take_quoted(wn_csv_cursor *cursor, char separator, wn_csv_record *re
         return false;
     }
     *cell = (wn_csv_cell){{cursor->rest.at + 1, close}, true};
+    record->swallows_row |= lines > 0 && memchr(cell->text.at, separator, wn_span_size(cell->text));
     cursor->rest = after;
     cursor->line += lines;
     return true;
 }
 
-static wn_csv_cell take_cell(wn_csv_cursor *cursor, char separator, wn_csv_record *record) {
+static wn_csv_cell take_cell(wn_csv_cursor *cursor, wn_csv_dialect dialect, wn_csv_record *record) {
+    char separator = dialect.separator;
     wn_span *rest = &cursor->rest;
     wn_csv_cell cell;
     skip_padding(rest, separator);
-    if (rest->at < rest->end && *rest->at == '"' && take_quoted(cursor, separator, record, &cell))
-        return cell;
+    bool opens = rest->at < rest->end && *rest->at == '"' && !(dialect.flags & WN_NO_QUOTES);
+    if (opens && take_quoted(cursor, separator, record, &cell)) return cell;
     const char *start = rest->at, *at = start;
     while (at < rest->end && !ends_cell(*at, separator)) at++;
     rest->at = at;
@@ -84,16 +86,18 @@ static bool take_separator(wn_span *rest, char separator) {
     return true;
 }
 
-static bool take_record(wn_context *cx, wn_csv_cursor *cursor, char separator, wn_csv_record *record) {
+static bool take_record(wn_context *cx, wn_csv_cursor *cursor, wn_csv_dialect dialect,
+                        wn_csv_record *record) {
     wn_list *list = &record->list;
     record->start = *cursor;
     record->extent = list->count = 0;
+    record->bad_quotes = record->swallows_row = false;
     do {
         wn_csv_cell *cell = wn_list_extend(cx, list, 1, sizeof *cell);
         if (!cell) return false;
-        *cell = take_cell(cursor, separator, record);
+        *cell = take_cell(cursor, dialect, record);
         if (cell->text.at < cell->text.end) record->extent = list->count;
-    } while (take_separator(&cursor->rest, separator));
+    } while (take_separator(&cursor->rest, dialect.separator));
     wn_csv_skip_line(cursor);
     record->cells = list->items;
     record->width = list->count;
@@ -102,30 +106,41 @@ static bool take_record(wn_context *cx, wn_csv_cursor *cursor, char separator, w
     return true;
 }
 
-/* #N/A and #ff0000 are cells. */
-static bool is_comment(wn_span line) {
+bool wn_csv_looks_like_comment(wn_span line) {
     if (!wn_span_take(&line, "#")) return false;
     return line.at == line.end || *line.at == ' ' || *line.at == '#' || is_line_end(*line.at);
 }
 
-bool wn_csv_next(wn_context *cx, wn_csv_cursor *cursor, char separator, wn_csv_record *record) {
-    record->after_gap = record->bad_quotes = false;
+static void take_comment(wn_csv_cursor *cursor, wn_csv_record *record) {
+    record->comment = *cursor;
+    record->comment.rest.at++;
+    wn_csv_skip_line(cursor);
+    record->comment.rest.end = cursor->rest.at;
+}
+
+/* A blank line has a row's cells only in a table of one column. */
+static bool is_kept(const wn_csv_record *record, wn_csv_dialect dialect) {
+    if (record->extent > 0) return true;
+    return (dialect.flags & WN_KEEP_EMPTY_ROWS) && (record->width > 1 || dialect.row_width == 1);
+}
+
+bool wn_csv_next(wn_context *cx, wn_csv_cursor *cursor, wn_csv_dialect dialect, wn_csv_record *record) {
+    record->after_gap = false;
     record->comment.rest.at = NULL;
     while (cursor->rest.at < cursor->rest.end) {
-        if (!wn_may_continue(cx)) return false;
-        if (is_comment(cursor->rest)) {
-            record->comment = *cursor;
-            record->comment.rest.at++;
-            wn_csv_skip_line(cursor);
-            record->comment.rest.end = cursor->rest.at;
+        bool is_marked = wn_csv_looks_like_comment(cursor->rest) && !(dialect.flags & WN_NO_COMMENTS);
+        if (!wn_may_continue(cx) || !take_record(cx, cursor, dialect, record)) return false;
+        if (is_marked && (record->width != dialect.row_width || dialect.flags & WN_COMMENTS)) {
+            *cursor = record->start;
+            take_comment(cursor, record);
             continue;
         }
-        if (!take_record(cx, cursor, separator, record)) return false;
-        if (record->extent > 0) return true;
+        if (is_kept(record, dialect)) return true;
         record->after_gap = true;
         record->comment.rest.at = NULL;
     }
     record->start = *cursor;
     record->width = record->extent = 0;
+    record->bad_quotes = record->swallows_row = false;
     return true;
 }

@@ -19,23 +19,25 @@ typedef struct numpy_type {
 
 /* A dtype is written as its first row here. */
 static const numpy_type types[] = {
-    {"b1", "?", "bool", {WN_BOOL, 1, false, false}},
-    {"u1", "B", "uint8", {WN_UINT8, 1, false, false}},
-    {"i1", "b", "int8", {WN_INT8, 1, false, false}},
-    {"i2", "h", "int16", {WN_INT16, 2, false, false}},
-    {"i4", "i", "int32", {WN_INT32, 4, false, false}},
-    {"i8", "q", "int64", {WN_INT64, 8, false, false}},
-    {"f2", "e", "float16", {WN_FLOAT16, 2, false, false}},
-    {"f4", "f", "float32", {WN_FLOAT32, 4, false, false}},
-    {"f8", "d", "float64", {WN_FLOAT64, 8, false, false}},
-    {"u2", "H", "uint16", {WN_INT32, 2, true, false}},
-    {"u4", "I", "uint32", {WN_INT64, 4, true, false}},
-    {"u8", "Q", "uint64", {WN_INT64, 8, true, false}},
+    {"b1", "?", "bool", {WN_BOOL, 1, WN_AS_DTYPE, false}},
+    {"u1", "B", "uint8", {WN_UINT8, 1, WN_AS_DTYPE, false}},
+    {"i1", "b", "int8", {WN_INT8, 1, WN_AS_DTYPE, false}},
+    {"i2", "h", "int16", {WN_INT16, 2, WN_AS_DTYPE, false}},
+    {"i4", "i", "int32", {WN_INT32, 4, WN_AS_DTYPE, false}},
+    {"i8", "q", "int64", {WN_INT64, 8, WN_AS_DTYPE, false}},
+    {"f2", "e", "float16", {WN_FLOAT16, 2, WN_AS_DTYPE, false}},
+    {"f4", "f", "float32", {WN_FLOAT32, 4, WN_AS_DTYPE, false}},
+    {"f8", "d", "float64", {WN_FLOAT64, 8, WN_AS_DTYPE, false}},
+    {"u2", "H", "uint16", {WN_INT32, 2, WN_UNSIGNED, false}},
+    {"u4", "I", "uint32", {WN_INT64, 4, WN_UNSIGNED, false}},
+    {"u8", "Q", "uint64", {WN_INT64, 8, WN_UNSIGNED, false}},
 };
 
 enum { TYPE_COUNT = sizeof types / sizeof *types };
 
 typedef struct description {
+    bool raw_is_bfloat16;
+    const char *advice; /* ends the error for what is no numeric array */
     wn_stored stored;
     bool fortran_order;
     int ndim;
@@ -72,25 +74,37 @@ static const char *kind_of_unsupported(wn_span code) {
     }
 }
 
-static bool take_dtype(wn_context *cx, wn_span *text, wn_stored *stored) {
+/* NumPy has no bfloat16, so JAX and MLX write it as two raw bytes, which could be anything. */
+static bool take_raw_pair(wn_context *cx, description *array, wn_span descr, bool big_endian) {
+    array->stored = (wn_stored){WN_BFLOAT16, 2, WN_AS_DTYPE, big_endian};
+    return array->raw_is_bfloat16 ||
+           wn_fail_file(cx,
+                        "the raw dtype '%s' is not supported, unless it is bfloat16: then pass {dtype = "
+                        "\"bfloat16\"}%s",
+                        wn_show_bytes(descr.at, wn_span_size(descr)).text, array->advice);
+}
+
+static bool take_dtype(wn_context *cx, wn_span *text, description *array) {
     wn_span descr;
     if (wn_span_take_token(text, "["))
         return wn_fail_file(cx,
-                            "a structured dtype is not supported: save each field as an array of its own");
+                            "a structured dtype is not supported: save each field as an array of its own%s",
+                            array->advice);
     if (!take_string(text, &descr)) return fail_syntax(cx, *text, "a dtype");
     wn_span code = descr;
     bool big_endian = wn_span_take(&code, ">");
     if (!big_endian && !wn_span_take(&code, "<") && !wn_span_take(&code, "=")) wn_span_take(&code, "|");
+    if (wn_span_is(code, "V2")) return take_raw_pair(cx, array, descr, big_endian);
     for (const numpy_type *type = types; type < types + TYPE_COUNT; type++) {
         if (wn_span_is(code, type->code) || wn_span_is(code, type->letter) || wn_span_is(code, type->name)) {
-            *stored = type->stored;
-            stored->big_endian = big_endian;
+            array->stored = type->stored;
+            array->stored.big_endian = big_endian;
             return true;
         }
     }
-    return wn_fail_file(cx,
-                        "the %sdtype '%s' is not supported: only bool, integers and floats up to 64 bits are",
-                        kind_of_unsupported(code), wn_show_bytes(descr.at, wn_span_size(descr)).text);
+    return wn_fail_file(
+        cx, "the %sdtype '%s' is not supported: only bool, integers and floats up to 64 bits are%s",
+        kind_of_unsupported(code), wn_show_bytes(descr.at, wn_span_size(descr)).text, array->advice);
 }
 
 static bool take_order(wn_context *cx, wn_span *text, bool *fortran_order) {
@@ -131,7 +145,7 @@ static bool take_item(wn_context *cx, wn_span *text, description *array, bool se
     if (key == KEY_COUNT || seen[key])
         return fail_syntax(cx, start, "descr, fortran_order and shape once each");
     seen[key] = true;
-    if (key == DESCR) return take_dtype(cx, text, &array->stored);
+    if (key == DESCR) return take_dtype(cx, text, array);
     return key == SHAPE ? take_shape(cx, text, array) : take_order(cx, text, &array->fortran_order);
 }
 
@@ -151,13 +165,15 @@ static bool parse_header(wn_context *cx, wn_span text, description *array) {
     return true;
 }
 
-static bool read_header_size(wn_context *cx, wn_source *source, int64_t *size) {
+static bool read_header_size(wn_context *cx, wn_source *source, const char *advice, int64_t *size) {
     uint8_t start[MAGIC_SIZE + 2], length[4];
+    if (*advice && source->end < (int64_t)sizeof start)
+        return wn_fail_file(cx, "not .npy data: it is too short%s", advice);
     if (!wn_source_read(cx, source, start, sizeof start, "the header")) return false;
     if (memcmp(start, magic, MAGIC_SIZE) != 0)
-        return wn_fail_file(cx, "not .npy data: it starts with \"%s\"%s",
+        return wn_fail_file(cx, "not .npy data: it starts with \"%s\"%s%s",
                             wn_show_bytes((char *)start, sizeof start).text,
-                            memcmp(start, "PK", 2) == 0 ? ", as an .npz file does" : "");
+                            memcmp(start, "PK", 2) == 0 ? ", as an .npz file does" : "", advice);
     int major = start[MAGIC_SIZE], minor = start[MAGIC_SIZE + 1], width = major == 1 ? 2 : 4;
     if (major < 1 || major > 3 || minor != 0)
         return wn_fail_file(cx, ".npy version %d.%d is not supported: only 1.0, 2.0 and 3.0 are", major,
@@ -170,7 +186,7 @@ static bool read_header_size(wn_context *cx, wn_source *source, int64_t *size) {
 
 static bool read_header(wn_context *cx, wn_source *source, description *array) {
     int64_t size = 0;
-    if (!read_header_size(cx, source, &size)) return false;
+    if (!read_header_size(cx, source, array->advice, &size)) return false;
     WN_OWNED_LIST wn_list header = {0};
     char *text = wn_list_extend(cx, &header, size, 1);
     return text && wn_source_read(cx, source, text, size, "the header") &&
@@ -178,8 +194,15 @@ static bool read_header(wn_context *cx, wn_source *source, description *array) {
 }
 
 wn_tensor *wn_npy_read(wn_context *cx, wn_source *source, const wn_load_options *options) {
-    description array = {0};
+    bool is_member = !source->mappable;
+    description array = {.raw_is_bfloat16 = options->dtype != NULL,
+                         .advice = is_member ? "; {names = {...}} loads the others" : ""};
     if (!read_header(cx, source, &array)) return NULL;
+    if (options->dtype && !is_member && array.stored.dtype != WN_BFLOAT16) {
+        return wn_fail_null(cx, WN_ERROR_ARGUMENT,
+                            "it holds %s, not raw bfloat16: leave out dtype, and convert with to(dtype)",
+                            wn_dtype_name(array.stored.dtype));
+    }
     WN_OWNED wn_tensor *x = wn_read_elements(cx, source, array.stored, array.ndim, array.shape, options);
     if (!x || !array.fortran_order) return wn_retain(x);
     wn_layout layout;
@@ -192,9 +215,9 @@ wn_tensor *wn_npy_read(wn_context *cx, wn_source *source, const wn_load_options 
     return wn_tensor_view(cx, x, &layout, false);
 }
 
-bool wn_read_npy(wn_context *cx, wn_input *input, const wn_load_options *options, wn_loaded *loaded) {
+bool wn_read_npy(wn_context *cx, wn_input *input, const wn_request *request, wn_loaded *loaded) {
     wn_source source = wn_input_source(input, 0, input->size);
-    return wn_add_tensor(cx, loaded, "", wn_npy_read(cx, &source, options));
+    return wn_add_tensor(cx, loaded, "", wn_npy_read(cx, &source, request->options));
 }
 
 bool wn_npy_describe(wn_context *cx, const wn_tensor *x, wn_npy_header *header) {

@@ -49,7 +49,8 @@ static zip_t *open_archive(wn_context *cx, wn_input *input) {
 
 /* Folders, and what macOS adds when it zips one. */
 static bool is_clutter(wn_span name) {
-    return (name.at < name.end && name.end[-1] == '/') || wn_span_take(&name, "__MACOSX/");
+    return (name.at < name.end && name.end[-1] == '/') ||
+           (wn_span_take(&name, "__MACOSX/") && strstr(name.at - 1, "/._"));
 }
 
 static bool list_member(wn_context *cx, const zip_stat_t *status, wn_list *members, wn_loaded *loaded) {
@@ -63,14 +64,19 @@ static bool list_member(wn_context *cx, const zip_stat_t *status, wn_list *membe
     return slot != NULL;
 }
 
+/* libzip takes a name with a control character for code page 437, and would turn that into a symbol. */
+static bool describe_member(zip_t *archive, zip_uint64_t index, zip_stat_t *status) {
+    errno = 0;
+    if (zip_stat_index(archive, index, ZIP_FL_ENC_RAW, status) != 0) return false;
+    return wn_is_utf8(wn_span_of(status->name)) || zip_stat_index(archive, index, 0, status) == 0;
+}
+
 static bool list_members(wn_context *cx, zip_t *archive, uint64_t room, wn_list *members, wn_loaded *loaded) {
     zip_uint64_t count = (zip_uint64_t)zip_get_num_entries(archive, 0);
     if (!wn_check_tensor_count(cx, count)) return false;
     for (zip_uint64_t i = 0; i < count; i++) {
         zip_stat_t status;
-        errno = 0;
-        if (zip_stat_index(archive, i, 0, &status) != 0)
-            return wn_fail_zip(cx, damaged, zip_get_error(archive));
+        if (!describe_member(archive, i, &status)) return wn_fail_zip(cx, damaged, zip_get_error(archive));
         if (status.comp_size > room)
             return wn_fail_file(cx, "%s: its members are larger than the file", damaged);
         room -= status.comp_size;
@@ -125,7 +131,8 @@ static bool read_member(wn_context *cx, zip_t *archive, const member *entry, con
     return ok;
 }
 
-bool wn_read_npz(wn_context *cx, wn_input *input, const wn_load_options *options, wn_loaded *loaded) {
+bool wn_read_npz(wn_context *cx, wn_input *input, const wn_request *request, wn_loaded *loaded) {
+    const wn_load_options *options = request->options;
     zip_t *archive = check_claimed_count(cx, input) ? open_archive(cx, input) : NULL;
     if (!archive) return false;
     WN_OWNED_LIST wn_list members = {0};

@@ -16,19 +16,21 @@ static const struct {
     const char *name;
     wn_stored stored;
 } types[] = {
-    [WN_BOOL] = {"BOOL", {WN_BOOL, 1, false, false}},
-    [WN_UINT8] = {"U8", {WN_UINT8, 1, false, false}},
-    [WN_INT8] = {"I8", {WN_INT8, 1, false, false}},
-    [WN_INT16] = {"I16", {WN_INT16, 2, false, false}},
-    [WN_INT32] = {"I32", {WN_INT32, 4, false, false}},
-    [WN_INT64] = {"I64", {WN_INT64, 8, false, false}},
-    [WN_FLOAT16] = {"F16", {WN_FLOAT16, 2, false, false}},
-    [WN_BFLOAT16] = {"BF16", {WN_BFLOAT16, 2, false, false}},
-    [WN_FLOAT32] = {"F32", {WN_FLOAT32, 4, false, false}},
-    [WN_FLOAT64] = {"F64", {WN_FLOAT64, 8, false, false}},
-    {"U16", {WN_INT32, 2, true, false}},
-    {"U32", {WN_INT64, 4, true, false}},
-    {"U64", {WN_INT64, 8, true, false}},
+    [WN_BOOL] = {"BOOL", {WN_BOOL, 1, WN_AS_DTYPE, false}},
+    [WN_UINT8] = {"U8", {WN_UINT8, 1, WN_AS_DTYPE, false}},
+    [WN_INT8] = {"I8", {WN_INT8, 1, WN_AS_DTYPE, false}},
+    [WN_INT16] = {"I16", {WN_INT16, 2, WN_AS_DTYPE, false}},
+    [WN_INT32] = {"I32", {WN_INT32, 4, WN_AS_DTYPE, false}},
+    [WN_INT64] = {"I64", {WN_INT64, 8, WN_AS_DTYPE, false}},
+    [WN_FLOAT16] = {"F16", {WN_FLOAT16, 2, WN_AS_DTYPE, false}},
+    [WN_BFLOAT16] = {"BF16", {WN_BFLOAT16, 2, WN_AS_DTYPE, false}},
+    [WN_FLOAT32] = {"F32", {WN_FLOAT32, 4, WN_AS_DTYPE, false}},
+    [WN_FLOAT64] = {"F64", {WN_FLOAT64, 8, WN_AS_DTYPE, false}},
+    {"U16", {WN_INT32, 2, WN_UNSIGNED, false}},
+    {"U32", {WN_INT64, 4, WN_UNSIGNED, false}},
+    {"U64", {WN_INT64, 8, WN_UNSIGNED, false}},
+    {"F8_E4M3", {WN_BFLOAT16, 1, WN_E4M3, false}},
+    {"F8_E5M2", {WN_BFLOAT16, 1, WN_E5M2, false}},
 };
 
 const char *wn_safetensors_dtype_name(wn_dtype dtype) {
@@ -42,12 +44,6 @@ typedef struct parser {
     wn_loaded *loaded;
     bool has_metadata;
 } parser;
-
-static bool check_walk(wn_context *cx, const wn_json_members *members, const char *what) {
-    if (!members->damaged) return true;
-    return wn_fail_file(cx, "damaged JSON: %s is not one whole object, at '%s'", what,
-                        wn_show_bytes(members->rest.at, wn_span_size(members->rest)).text);
-}
 
 static json_t *parse_description(wn_context *cx, wn_span text) {
     if (wn_span_size(text) <= MAX_DESCRIPTION_SIZE) return wn_json_parse(cx, text);
@@ -140,7 +136,7 @@ static bool parse_metadata(wn_context *cx, parser *job, wn_span text) {
     }
     const char *twice = wn_sort_by_name(&loaded->metadata, sizeof(wn_metadata));
     if (twice) return wn_fail_file(cx, "the metadata has '%s' twice", wn_show_text(twice).text);
-    return check_walk(cx, &members, WN_METADATA_NAME);
+    return wn_json_check_walk(cx, &members, WN_METADATA_NAME);
 }
 
 /* A first walk, which costs no memory. */
@@ -149,7 +145,7 @@ static bool check_member_count(wn_context *cx, wn_span text) {
     uint64_t count = 0;
     while (count <= WN_MAX_FILE_TENSORS && wn_json_next(&members))
         count += !wn_span_take(&members.key, "\"" WN_METADATA_NAME "\"");
-    return wn_check_tensor_count(cx, count) && check_walk(cx, &members, "the header");
+    return wn_check_tensor_count(cx, count) && wn_json_check_walk(cx, &members, "the header");
 }
 
 static bool parse_members(wn_context *cx, parser *job) {

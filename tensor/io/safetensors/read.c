@@ -104,7 +104,8 @@ static bool read_offers(wn_context *cx, reader *job, const offer *offers, int64_
     return true;
 }
 
-bool wn_read_safetensors(wn_context *cx, wn_input *input, const wn_load_options *options, wn_loaded *loaded) {
+bool wn_read_safetensors(wn_context *cx, wn_input *input, const wn_request *request, wn_loaded *loaded) {
+    const wn_load_options *options = request->options;
     reader job = {.input = input, .options = options};
     WN_OWNED_LIST wn_list offers = {0};
     bool ok = wn_safetensors_header_read(cx, input, &job.header, loaded) &&
