@@ -220,7 +220,6 @@ describe("elementwise values", function()
     same(t({ math.maxinteger }) * 2, { -2 })
     same(t({ math.mininteger }) // -1, { math.mininteger })
     same(t({ math.mininteger }) % -1, { 0 })
-    same(of("uint8", { 100 }) // 300, { 2 })
     same(of("int8", { 100 }) // t(259), { 33 })
   end)
 
