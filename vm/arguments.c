@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "frame.h"
+#include "guards.h"
 
 enum { CHOICE_LIST_BYTES = 256 };
 
@@ -12,12 +13,24 @@ bool vm_is_tensor(vm_call *call, int slot) {
 }
 
 /* It is retained because a finalizer may close it during the call. */
-wn_tensor *vm_tensor_at(vm_call *call, int slot) {
+static wn_tensor *held_at(vm_call *call, int slot) {
     const vm_handle *handle = vm_handle_at(call->L, vm_frame_of(call)->state, slot);
     if (!handle) return NULL;
     if (!handle->tensor)
         vm_error(call, "%s is a tensor that was released (by <close>)", vm_slot_name(call, slot));
     return vm_hold(call, wn_retain(handle->tensor));
+}
+
+wn_tensor *vm_tensor_at(vm_call *call, int slot) {
+    wn_tensor *x = held_at(call, slot);
+    if (x && wn_is_strict(call->cx)) vm_refuse_stale(call, slot, x);
+    return x;
+}
+
+const wn_tensor *vm_model(vm_call *call, int slot) {
+    const wn_tensor *x = held_at(call, slot);
+    if (!x) vm_expected(call, slot, "a tensor");
+    return x;
 }
 
 wn_tensor *vm_tensor(vm_call *call, int slot) {

@@ -108,6 +108,9 @@ static inline bool vm_given(vm_call *call, int slot) {
 bool vm_is_tensor(vm_call *call, int slot);
 wn_tensor *vm_tensor(vm_call *call, int slot);
 
+/* A tensor of which only the shape, dtype, device or layout is wanted, and no element. */
+const wn_tensor *vm_model(vm_call *call, int slot);
+
 /* A tensor, or a Lua number or boolean as a wn_number. */
 wn_tensor *vm_operand(vm_call *call, int slot);
 

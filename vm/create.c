@@ -39,7 +39,7 @@ static int of_size(vm_call *call) {
 
 /* wn.zeros_like(input, {dtype, device}), and ones_like, empty_like, rand_like, randn_like */
 static int like(vm_call *call) {
-    const wn_tensor *x = vm_tensor(call, 1);
+    const wn_tensor *x = vm_model(call, 1);
     return vm_result(call, make(call, placement_like(call, 2, x), wn_ndim(x), wn_shape(x)));
 }
 
@@ -53,7 +53,7 @@ static int full(vm_call *call) {
 
 /* wn.full_like(input, fill_value, {dtype, device}) */
 static int full_like(vm_call *call) {
-    const wn_tensor *x = vm_tensor(call, 1);
+    const wn_tensor *x = vm_model(call, 1);
     wn_scalar value = vm_scalar(call, 2);
     placement at = placement_like(call, 3, x);
     return vm_result(call, wn_full(call->cx, at.device, at.dtype, wn_ndim(x), wn_shape(x), value));
@@ -101,7 +101,7 @@ static int randint(vm_call *call) {
 
 /* wn.randint_like(input, low, high) or wn.randint_like(input, high), from 1, with {dtype, device} */
 static int randint_like(vm_call *call) {
-    const wn_tensor *x = vm_tensor(call, 1);
+    const wn_tensor *x = vm_model(call, 1);
     bool has_low = vm_given(call, 3);
     int64_t low = has_low ? vm_any_integer(call, 2) : 1, high = vm_any_integer(call, has_low ? 3 : 2);
     placement at = placement_like(call, 4, x);

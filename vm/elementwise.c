@@ -1,6 +1,6 @@
 /* Bindings of the elementwise operations. Each row of the engine's list becomes a function, a method and, if
  * it has that form, a method that works in place; the few with further arguments have bodies of their own. */
-#include "binding.h"
+#include "guards.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -12,6 +12,11 @@ static int op_of(const vm_call *call) {
     return (int)(call->data & ~IN_PLACE);
 }
 
+static const wn_tensor *operand(vm_call *call, int slot) {
+    if (wn_is_strict(call->cx)) vm_refuse_boolean(call, slot);
+    return vm_operand(call, slot);
+}
+
 static int finish(vm_call *call, int op, int count, const wn_tensor *const *inputs) {
     if (!(call->data & IN_PLACE)) return vm_result(call, wn_apply(call->cx, op, count, inputs));
     return vm_result_self(call, wn_apply_into(call->cx, vm_tensor(call, 1), op, count, inputs));
@@ -19,7 +24,7 @@ static int finish(vm_call *call, int op, int count, const wn_tensor *const *inpu
 
 static int apply_to_arguments(vm_call *call, int op, int count) {
     const wn_tensor *inputs[3];
-    for (int i = 0; i < count; i++) inputs[i] = vm_operand(call, i + 1);
+    for (int i = 0; i < count; i++) inputs[i] = operand(call, i + 1);
     return finish(call, op, count, inputs);
 }
 
@@ -43,12 +48,12 @@ static int with_mode(vm_call *call) {
 }
 
 static const wn_tensor *operand_or_null(vm_call *call, int slot) {
-    return vm_given(call, slot) ? vm_operand(call, slot) : NULL;
+    return vm_given(call, slot) ? operand(call, slot) : NULL;
 }
 
 /* x:clamp(min?, max?) */
 static int clamp(vm_call *call) {
-    const wn_tensor *inputs[] = {vm_operand(call, 1), operand_or_null(call, 2), operand_or_null(call, 3)};
+    const wn_tensor *inputs[] = {operand(call, 1), operand_or_null(call, 2), operand_or_null(call, 3)};
     return finish(call, op_of(call), 3, inputs);
 }
 
@@ -58,23 +63,23 @@ static const wn_tensor *real_or(vm_call *call, int slot, double fallback) {
 
 /* x:softplus(beta?, threshold?) */
 static int softplus(vm_call *call) {
-    const wn_tensor *inputs[] = {vm_operand(call, 1), real_or(call, 2, 1), real_or(call, 3, 20)};
+    const wn_tensor *inputs[] = {operand(call, 1), real_or(call, 2, 1), real_or(call, 3, 20)};
     return finish(call, op_of(call), 3, inputs);
 }
 
 static const wn_tensor *condition_at(vm_call *call, int slot) {
-    return lua_istable(call->L, slot) ? vm_tensor_or_list(call, slot, WN_BOOL) : vm_operand(call, slot);
+    return lua_istable(call->L, slot) ? vm_tensor_or_list(call, slot, WN_BOOL) : operand(call, slot);
 }
 
 /* wn.where(condition, input, other) */
 static int where(vm_call *call) {
-    const wn_tensor *inputs[] = {condition_at(call, 1), vm_operand(call, 2), vm_operand(call, 3)};
+    const wn_tensor *inputs[] = {condition_at(call, 1), operand(call, 2), operand(call, 3)};
     return finish(call, op_of(call), 3, inputs);
 }
 
 /* x:where(condition, other) */
 static int where_method(vm_call *call) {
-    const wn_tensor *inputs[] = {condition_at(call, 2), vm_tensor(call, 1), vm_operand(call, 3)};
+    const wn_tensor *inputs[] = {condition_at(call, 2), vm_tensor(call, 1), operand(call, 3)};
     return finish(call, op_of(call), 3, inputs);
 }
 
@@ -94,7 +99,7 @@ static int masked_softmax(vm_call *call) {
 
 /* x:isclose(other, rtol?, atol?, equal_nan?) and x:allclose(other, rtol?, atol?, equal_nan?) */
 static int closeness(vm_call *call) {
-    const wn_tensor *a = vm_operand(call, 1), *b = vm_operand(call, 2);
+    const wn_tensor *a = operand(call, 1), *b = operand(call, 2);
     double rtol = vm_real_or(call, 3, 1e-5), atol = vm_real_or(call, 4, 1e-8);
     bool equal_nan = vm_boolean_or(call, 5, false), close = false;
     if (!call->data) return vm_result(call, wn_isclose(call->cx, a, b, rtol, atol, equal_nan));
@@ -104,7 +109,7 @@ static int closeness(vm_call *call) {
 
 /* x:equal(other) */
 static int equal(vm_call *call) {
-    const wn_tensor *a = vm_operand(call, 1), *b = vm_operand(call, 2);
+    const wn_tensor *a = operand(call, 1), *b = operand(call, 2);
     bool same = false;
     vm_check(call, wn_equal(call->cx, a, b, &same));
     return vm_result_scalar(call, wn_boolean(same));

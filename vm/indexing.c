@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "frame.h"
+#include "guards.h"
 #include "key.h"
 #include "module.h"
 #include "shortcut.h"
@@ -36,16 +37,18 @@ static bool ends_ipairs(lua_State *L, const wn_tensor *x, int64_t position) {
 
 /* x[key] */
 static int get(vm_call *call) {
+    if (lua_type(call->L, 2) == LUA_TSTRING) return get_field(call, vm_model(call, 1));
     const wn_tensor *x = vm_tensor(call, 1);
-    int key_type = lua_type(call->L, 2);
-    if (key_type == LUA_TSTRING) return get_field(call, x);
     int64_t position;
     if (wn_ndim(x) > 0 && vm_to_integer(call->L, 2, &position)) {
         return ends_ipairs(call->L, x, position) ? 0 : vm_result(call, wn_select(call->cx, x, 1, position));
     }
     wn_key entries[WN_MAX_KEYS];
     int count = vm_key(call, 2, x, entries);
-    return vm_result(call, wn_index(call->cx, x, count, entries));
+    wn_tensor *view = wn_index(call->cx, x, count, entries);
+    if (!wn_is_strict(call->cx)) return vm_result(call, view);
+    vm_mark_would_be_copy(call, vm_hold(call, view), count, entries);
+    return vm_result(call, wn_retain(view));
 }
 
 /* x[key] = value */

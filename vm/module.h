@@ -41,9 +41,6 @@ void vm_open_selection(vm_module *module);
 void vm_open_writes(vm_module *module);
 void vm_open_system(vm_module *module);
 void vm_open_private(vm_module *module);
-void vm_open_shortcuts(vm_module *module);
-
-/* Puts a function with the same upvalue in the place of a registered method. */
-void vm_register_shortcut(vm_module *module, const char *name, lua_CFunction shortcut);
+void vm_open_guards(vm_module *module);
 
 #endif

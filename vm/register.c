@@ -100,20 +100,3 @@ void vm_register(vm_module *module, const vm_function *function) {
 void vm_register_all(vm_module *module, const vm_function *functions) {
     for (; functions->name; functions++) vm_register(module, functions);
 }
-
-void vm_register_shortcut(vm_module *module, const char *name, lua_CFunction shortcut) {
-    lua_State *L = module->L;
-    lua_getfield(L, module->functions, name);
-    lua_getupvalue(L, -1, 1);
-    lua_pushcclosure(L, shortcut, 1);
-    lua_getfield(L, LUA_REGISTRYINDEX, VM_SIGNATURES_KEY);
-    lua_pushvalue(L, -3);
-    lua_rawget(L, -2);
-    lua_pushvalue(L, -3);
-    lua_insert(L, -2);
-    lua_rawset(L, -3);
-    lua_pop(L, 1);
-    store(L, module->members, name);
-    store(L, module->functions, name);
-    lua_pop(L, 2);
-}

@@ -1,4 +1,4 @@
-/* A shortcut serves the plainest form of a common call with no frame, which would cost a small call a third
+/* A shortcut serves the plainest forms of x[key] with no frame, which would cost such a call a third
  * of its time. Whatever a shortcut cannot do, errors included, is done again by the full binding. */
 #ifndef VM_SHORTCUT_H
 #define VM_SHORTCUT_H
@@ -6,10 +6,13 @@
 #include "collector.h"
 #include "handle.h"
 
-/* NULL unless the value is an open CPU tensor: on CUDA a failed shortcut could use up a deferred error. */
+/* NULL unless the value is an open CPU tensor: on CUDA a failed shortcut could use up a deferred error.
+ * Strict mode's checks are all in the full binding. */
 static inline const vm_handle *vm_cpu_handle(lua_State *L, const vm_state *state, int index) {
     const vm_handle *handle = vm_handle_at(L, state, index);
-    return handle && handle->tensor && wn_device_of(handle->tensor) == WN_CPU ? handle : NULL;
+    return handle && handle->tensor && wn_device_of(handle->tensor) == WN_CPU && !wn_is_strict(state->cx)
+               ? handle
+               : NULL;
 }
 
 /* A tensor result on its way. */

@@ -9,7 +9,7 @@ static void set_integer(lua_State *L, const char *name, int64_t value) {
 }
 
 static int memory_of_tensor(vm_call *call) {
-    const wn_tensor *x = vm_tensor(call, 1);
+    const wn_tensor *x = vm_model(call, 1);
     lua_createtable(call->L, 0, 2);
     set_integer(call->L, "storage", wn_storage_bytes(x));
     set_integer(call->L, "index", wn_index_bytes(x));

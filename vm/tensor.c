@@ -33,7 +33,7 @@ static int tensor(vm_call *call) {
 /* The target of `to` names a dtype or a device, or is a tensor whose dtype and device are wanted. */
 static void read_target(vm_call *call, int slot, wn_dtype *dtype, wn_device *device) {
     if (vm_is_tensor(call, slot)) {
-        const wn_tensor *model = vm_tensor(call, slot);
+        const wn_tensor *model = vm_model(call, slot);
         *dtype = wn_dtype_of(model);
         *device = wn_device_of(model);
         return;
@@ -85,7 +85,7 @@ static int item(vm_call *call) {
 
 /* x:size(dim) */
 static int size(vm_call *call) {
-    const wn_tensor *x = vm_tensor(call, 1);
+    const wn_tensor *x = vm_model(call, 1);
     if (!vm_given(call, 2)) return vm_result_integers(call, wn_ndim(x), wn_shape(x));
     int64_t length;
     vm_check(call, wn_size(call->cx, x, vm_integer(call, 2), &length));
@@ -94,7 +94,7 @@ static int size(vm_call *call) {
 
 /* x:stride(dim) */
 static int stride(vm_call *call) {
-    const wn_tensor *x = vm_tensor(call, 1);
+    const wn_tensor *x = vm_model(call, 1);
     const int64_t *strides = wn_strides(x);
     if (!strides) vm_error(call, "an index, mask or codebook view has no strides; its clone() has");
     if (!vm_given(call, 2)) return vm_result_integers(call, wn_ndim(x), strides);
@@ -106,17 +106,17 @@ static int stride(vm_call *call) {
 
 /* x:numel() */
 static int numel(vm_call *call) {
-    return vm_result_scalar(call, wn_integer(wn_numel(vm_tensor(call, 1))));
+    return vm_result_scalar(call, wn_integer(wn_numel(vm_model(call, 1))));
 }
 
 /* x:element_size() */
 static int element_size(vm_call *call) {
-    return vm_result_scalar(call, wn_integer(wn_dtype_size(wn_dtype_of(vm_tensor(call, 1)))));
+    return vm_result_scalar(call, wn_integer(wn_dtype_size(wn_dtype_of(vm_model(call, 1)))));
 }
 
 /* x:is_contiguous() */
 static int is_contiguous(vm_call *call) {
-    return vm_result_scalar(call, wn_boolean(wn_is_contiguous(vm_tensor(call, 1))));
+    return vm_result_scalar(call, wn_boolean(wn_is_contiguous(vm_model(call, 1))));
 }
 
 /* wn.is_tensor(value) */
@@ -126,7 +126,7 @@ static int is_tensor(vm_call *call) {
 
 /* wn.shares_memory(a, b) */
 static int shares_memory(vm_call *call) {
-    const wn_tensor *a = vm_tensor(call, 1), *b = vm_tensor(call, 2);
+    const wn_tensor *a = vm_model(call, 1), *b = vm_model(call, 2);
     bool shared;
     vm_check(call, wn_shares_memory(call->cx, a, b, &shared));
     return vm_result_scalar(call, wn_boolean(shared));
@@ -135,14 +135,14 @@ static int shares_memory(vm_call *call) {
 /* wn.explain(x) */
 static int explain(vm_call *call) {
     char text[EXPLANATION_BYTES];
-    wn_explain(vm_tensor(call, 1), text, sizeof text);
+    wn_explain(vm_model(call, 1), text, sizeof text);
     lua_pushstring(call->L, text);
     return 1;
 }
 
 /* #x */
 static int length(vm_call *call) {
-    const wn_tensor *x = vm_tensor(call, 1);
+    const wn_tensor *x = vm_model(call, 1);
     if (wn_ndim(x) == 0) vm_error(call, "a tensor with no dimensions has no length; item() gives its value");
     return vm_result_scalar(call, wn_integer(wn_shape(x)[0]));
 }

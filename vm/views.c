@@ -10,7 +10,7 @@ static int view(vm_call *call) {
 
 /* x:view_as(other) */
 static int view_as(vm_call *call) {
-    const wn_tensor *x = vm_tensor(call, 1), *other = vm_tensor(call, 2);
+    const wn_tensor *x = vm_tensor(call, 1), *other = vm_model(call, 2);
     return vm_result(call, wn_view(call->cx, x, wn_ndim(other), wn_shape(other)));
 }
 
@@ -88,7 +88,7 @@ static int expand(vm_call *call) {
 
 /* x:expand_as(other) */
 static int expand_as(vm_call *call) {
-    const wn_tensor *x = vm_tensor(call, 1), *other = vm_tensor(call, 2);
+    const wn_tensor *x = vm_tensor(call, 1), *other = vm_model(call, 2);
     return vm_result(call, wn_expand(call->cx, x, wn_ndim(other), wn_shape(other)));
 }
 

@@ -20,6 +20,12 @@ struct wn_context {
     int threads;
     atomic_bool interrupted;
     bool writing; /* a write has begun, so an interrupt must wait for its end */
+    bool strict;
+    /* The differentiated call that is running, its number (0 if there is none), and whether operations are
+     * being recorded on it just now. See grad/tape.h. */
+    struct wn_tape *tape;
+    uint64_t tape_id;
+    bool recording;
     wn_account *account;
     uint64_t seed, random_counter;
     void *plugin_slot;

@@ -27,6 +27,7 @@ static wn_storage *new_header(wn_context *cx, const wn_backend *backend, size_t 
     memcpy(storage, &blank, sizeof blank);
     storage->bytes = bytes;
     storage->backend = backend;
+    storage->tracking.tape_id = cx->tape_id;
     return storage;
 }
 
@@ -78,6 +79,7 @@ wn_storage *wn_storage_wrap(wn_context *cx, const wn_backend *backend, void *dat
     wn_storage *storage = new_header(cx, backend, bytes, 0);
     if (!storage) return NULL;
     storage->data = data ? data : (char *)storage;
+    storage->tracking.tape_id = 0;
     storage->release = release;
     storage->owner = owner;
     return storage;

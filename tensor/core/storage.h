@@ -10,6 +10,12 @@ typedef struct wn_streak {
     _Atomic uint64_t writer, since;
 } wn_streak;
 
+/* Which of a tape's variables takes the gradient; 0 for none. It means nothing to any other tape. */
+typedef struct wn_tracking {
+    uint64_t tape_id;
+    int64_t variable;
+} wn_tracking;
+
 struct wn_storage {
     atomic_llong references;
     char *data;
@@ -19,9 +25,15 @@ struct wn_storage {
     wn_account *account;          /* NULL for a host's buffer */
     void (*release)(void *owner); /* for a host's buffer */
     void *owner;
-    /* The history that ops/write.c keeps to tell when a view has gone stale. */
+    /* What tells when a view has gone stale; see core/write_log.h. */
     _Atomic uint64_t version;
     wn_streak by_view, by_family;
+    atomic_llong selections; /* how many tensors are index or mask views of it, or views of those */
+    struct wn_write_log *_Atomic log;
+    /* The tape is the one that was running when the storage was made. */
+    wn_tracking tracking;
+    /* The values in it that a backward pass needs; see grad/saved.h. */
+    struct wn_saved *_Atomic saved;
 };
 
 /* Unset bytes, aligned to 64 and counted against the context. NULL with a message on failure. */

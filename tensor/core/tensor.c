@@ -2,6 +2,7 @@
 #include "core/tensor.h"
 
 #include "core/record.h"
+#include "core/write_log.h"
 
 #include <inttypes.h>
 
@@ -55,8 +56,8 @@ static wn_tensor *new_header(wn_context *cx, wn_storage *storage, wn_dtype dtype
     atomic_init(&x->references, 1);
     atomic_init(&x->sharing, sharing);
     x->storage = storage;
-    x->origin = (wn_origin){0};
-    x->is_number = x->is_codebook = false;
+    x->inherited = (wn_inherited){0};
+    x->is_number = x->stands_for_number = false;
     x->array.data = storage->data;
     x->array.dtype = dtype;
     x->array.constant.i64 = 0;
@@ -88,12 +89,33 @@ wn_tensor *wn_tensor_over(wn_context *cx, wn_storage *storage, wn_dtype dtype, c
     return x;
 }
 
+/* Once no selection is left, none can ask about past writes. */
+static void count_selection(wn_storage *storage, int change) {
+    bool was_last = atomic_fetch_add_explicit(&storage->selections, change, memory_order_relaxed) == -change;
+    if (was_last && storage->log) wn_write_log_clear(storage);
+}
+
+void wn_set_origin(wn_tensor *view, wn_origin origin) {
+    int change = (origin.view != 0) - (view->inherited.origin.view != 0);
+    view->inherited.origin = origin;
+    if (change) count_selection(view->storage, change);
+}
+
+void wn_mark_selection(wn_tensor *view) {
+    static _Atomic uint64_t views_made;
+    wn_origin origin = view->inherited.origin;
+    origin.view = atomic_fetch_add_explicit(&views_made, 1, memory_order_relaxed) + 1;
+    if (!origin.family) origin.family = origin.view;
+    origin.born = atomic_load_explicit(&view->storage->version, memory_order_relaxed);
+    wn_set_origin(view, origin);
+}
+
 wn_tensor *wn_tensor_view(wn_context *cx, const wn_tensor *base, const wn_layout *layout, bool may_repeat) {
     wn_tensor *view = wn_tensor_over(cx, base->storage, base->array.dtype, layout);
     if (!view) return NULL;
     view->array.data = base->array.data;
-    view->origin = base->origin;
-    view->is_codebook = base->is_codebook;
+    view->inherited = base->inherited;
+    if (view->inherited.origin.view) count_selection(view->storage, 1);
     if (!may_repeat && atomic_load_explicit(&base->sharing, memory_order_relaxed) == WN_SHARING_NONE) {
         atomic_init(&view->sharing, WN_SHARING_NONE);
     }
@@ -110,6 +132,7 @@ void wn_release(wn_tensor *x) {
     if (!x || !wn_drop_reference(&x->references)) return;
     for (int t = 0; t < x->array.layout.term_count; t++)
         wn_storage_release(x->array.layout.terms[t].map.storage);
+    if (x->inherited.origin.view) count_selection(x->storage, -1);
     wn_storage_release(x->storage);
     wn_record_release(x, sizeof *x);
 }

@@ -13,16 +13,34 @@ typedef struct wn_origin {
     uint64_t view, family, born;
 } wn_origin;
 
+/* In strict mode, the result of an x[idx] or x[mask], which PyTorch would have copied: the host's number for
+ * the line that made it (0 for other tensors), and the storage's version then. */
+typedef struct wn_would_be_copy {
+    int64_t line;
+    uint64_t born;
+} wn_would_be_copy;
+
+/* All that a view takes from its base. State that must follow views goes here and nowhere else. */
+typedef struct wn_inherited {
+    wn_origin origin;
+    wn_would_be_copy would_be_copy;
+    /* Set for a parameter, or to cut the graph. Other tensors are tracked by their storage. */
+    wn_tracking tracking;
+    bool is_read_only;
+    /* Its own strides are all 0, and terms are neither dropped, folded nor reordered. */
+    bool is_codebook;
+} wn_inherited;
+
+/* A layout is final once its tensor has been made. */
 struct wn_tensor {
     atomic_llong references;
     wn_storage *storage;
-    wn_origin origin;
+    wn_inherited inherited;
     /* Whether two positions share an element: a wn_sharing, found out at the first write. */
     atomic_uchar sharing;
     bool is_number;
-    /* Views inherit this. Their own strides are all 0, and terms are neither dropped, folded nor reordered.
-     */
-    bool is_codebook;
+    /* A tracked result with no dimensions, which would else have become a number, and promotes as one. */
+    bool stands_for_number;
     wn_array array;
 };
 
@@ -39,6 +57,17 @@ static inline const wn_backend *wn_backend_of(const wn_tensor *x) {
 
 static inline const wn_layout *wn_layout_of(const wn_tensor *x) {
     return &x->array.layout;
+}
+
+/* The variable of the running tape that takes x's gradient, or 0. */
+static inline int64_t wn_variable_of(const wn_context *cx, const wn_tensor *x) {
+    if (!cx->recording || !x) return 0;
+    if (x->inherited.tracking.tape_id == cx->tape_id) return x->inherited.tracking.variable;
+    return x->storage->tracking.tape_id == cx->tape_id ? x->storage->tracking.variable : 0;
+}
+
+static inline bool wn_is_tracked(const wn_context *cx, const wn_tensor *x) {
+    return wn_variable_of(cx, x) != 0;
 }
 
 static inline wn_shape_text wn_show_shape(const wn_tensor *x) {
@@ -89,10 +118,16 @@ bool wn_resolve_dims(wn_context *cx, int count, const int64_t *dims, int ndim, u
 wn_tensor *wn_tensor_new(wn_context *cx, const wn_backend *backend, wn_dtype dtype, int ndim,
                          const int64_t *shape);
 
-/* A tensor over a storage, retaining it and the layout's maps. Its sharing is unknown. */
+/* A tensor over a storage that is no other tensor's, such as a map's or a host's; any other needs
+ * wn_tensor_view. It retains the storage and the layout's maps. Its sharing is unknown. */
 wn_tensor *wn_tensor_over(wn_context *cx, wn_storage *storage, wn_dtype dtype, const wn_layout *layout);
 
 /* A view of base's storage. `may_repeat` says that it might visit one of base's positions twice. */
 wn_tensor *wn_tensor_view(wn_context *cx, const wn_tensor *base, const wn_layout *layout, bool may_repeat);
+
+/* Both are for a view that nobody else has seen yet. The first makes it an index or mask view in its own
+ * right. */
+void wn_mark_selection(wn_tensor *view);
+void wn_set_origin(wn_tensor *view, wn_origin origin);
 
 #endif

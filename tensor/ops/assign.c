@@ -1,6 +1,7 @@
 /* Writes that replace elements: copy, fill, x[key] = v and swap. */
 #include "winnow/write.h"
 
+#include "ops/guards.h"
 #include "ops/masked_write.h"
 #include "ops/write.h"
 #include "view/dense.h"
@@ -14,12 +15,8 @@ bool wn_copy(wn_context *cx, wn_tensor *target, const wn_tensor *source) {
 }
 
 bool wn_fill(wn_context *cx, wn_tensor *target, wn_scalar value) {
-    if (!wn_check_writable(cx, target) || !wn_check_fits(cx, value, wn_dtype_of(target))) return false;
-    if (wn_numel(target) == 0) return true;
-    wn_array constant;
-    wn_array_constant(&constant, wn_dtype_of(target), value, wn_ndim(target), wn_shape(target));
-    wn_begin_write(cx, target);
-    return wn_end_write(cx, wn_backend_of(target)->copy(cx, &target->array, &constant));
+    return wn_check_writable(cx, target) && wn_check_fits(cx, value, wn_dtype_of(target)) &&
+           wn_write_value(cx, target, wn_layout_of(target), value);
 }
 
 /* As in NumPy and PyTorch, an assigned value may have surplus leading dimensions of size 1. */
@@ -45,7 +42,7 @@ bool wn_assign(wn_context *cx, wn_tensor *x, int count, const wn_key *keys, cons
     WN_OWNED wn_tensor *view = wn_index(cx, x, count, keys);
     if (!view) return false;
     /* Nobody else sees this view: the write is one through x. */
-    view->origin = x->origin;
+    wn_set_origin(view, x->inherited.origin);
     WN_OWNED wn_tensor *trimmed = without_surplus(cx, source, wn_ndim(view));
     return trimmed && wn_write(cx, view, trimmed, WN_COMBINE_REPLACE);
 }

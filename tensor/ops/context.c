@@ -18,6 +18,12 @@ static int threads_from_environment(void) {
     return *end == '\0' && count >= 1 && count <= WN_MAX_THREADS ? (int)count : -1;
 }
 
+/* WINNOW_STRICT: -1 if it is neither 0 nor 1. */
+static int strict_from_environment(void) {
+    const char *text = getenv("WINNOW_STRICT");
+    return !text || !*text || strcmp(text, "0") == 0 ? 0 : strcmp(text, "1") == 0 ? 1 : -1;
+}
+
 static int default_threads(void) {
     int asked = threads_from_environment();
     if (asked > 0) return asked;
@@ -43,6 +49,7 @@ wn_context *wn_context_new(void) {
     atomic_init(&account->references, 1);
     cx->account = account;
     cx->threads = default_threads();
+    cx->strict = strict_from_environment() > 0;
     cx->seed = unrepeatable_seed(cx);
     atomic_fetch_add(&open_contexts, 1);
     return cx;
@@ -60,6 +67,10 @@ void wn_context_free(wn_context *cx) {
 }
 
 bool wn_check_environment(wn_context *cx) {
+    if (strict_from_environment() < 0) {
+        return wn_fail(cx, WN_ERROR_ARGUMENT, "WINNOW_STRICT is \"%.40s\"; it must be 0 or 1",
+                       getenv("WINNOW_STRICT"));
+    }
     if (threads_from_environment() >= 0) return wn_check_backend_settings(cx);
     return wn_fail(cx, WN_ERROR_ARGUMENT, "WINNOW_NUM_THREADS is \"%.40s\"; it must be from 1 to %d",
                    getenv("WINNOW_NUM_THREADS"), WN_MAX_THREADS);

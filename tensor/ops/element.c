@@ -57,17 +57,31 @@ bool wn_get(wn_context *cx, const wn_tensor *x, const int64_t *positions, wn_sca
     return wn_given(cx, x) && resolve_all(cx, x, positions, at) && read_element(cx, x, at, value);
 }
 
+typedef struct host_store {
+    char *address;
+    wn_dtype dtype;
+    wn_scalar value;
+} host_store;
+
+static bool store_on_host(wn_context *cx, const void *job) {
+    (void)cx;
+    const host_store *s = job;
+    wn_store_scalar(s->address, s->dtype, s->value);
+    return true;
+}
+
 bool wn_set(wn_context *cx, wn_tensor *x, const int64_t *positions, wn_scalar value) {
     int64_t at[WN_MAX_DIMS];
     if (!wn_check_writable(cx, x) || !resolve_all(cx, x, positions, at)) return false;
     if (!wn_check_fits(cx, value, x->array.dtype)) return false;
-    wn_begin_write(cx, x);
-    if (wn_backend_of(x)->is_host) {
-        wn_store_scalar(address_of(x, at), x->array.dtype, value);
-        return wn_end_write(cx, true);
+    wn_array element;
+    if (!wn_backend_of(x)->is_host) {
+        narrow_to(&element, x, at);
+        return wn_write_value(cx, x, &element.layout, value);
     }
-    wn_array element, constant;
-    narrow_to(&element, x, at);
-    wn_array_constant(&constant, element.dtype, value, element.layout.ndim, element.layout.shape);
-    return wn_end_write(cx, wn_backend_of(x)->copy(cx, &element, &constant));
+    element.layout.ndim = element.layout.term_count = 0;
+    element.layout.offset = wn_layout_address(wn_layout_of(x), at);
+    host_store job = {x->array.data + element.layout.offset * wn_width(x->array.dtype), x->array.dtype,
+                      value};
+    return wn_guarded_store(cx, x, (wn_region){&element.layout, NULL}, store_on_host, &job);
 }

@@ -249,6 +249,16 @@ static bool skips_narrowing(wn_dtype result, wn_dtype target) {
     return result != wn_compute_dtype(result) && wn_promote(result, target) != result;
 }
 
+typedef struct in_place {
+    const application *app;
+    const wn_tensor *target;
+} in_place;
+
+static bool store_result(wn_context *cx, const void *job) {
+    const in_place *work = job;
+    return run(cx, work->app, work->target);
+}
+
 static bool into_target(wn_context *cx, application *app, wn_tensor *target) {
     if (!check_castable(cx, app->signature.result, target->array.dtype) || !wn_check_writable(cx, target) ||
         !gather_on_device(cx, app, target)) {
@@ -266,8 +276,7 @@ static bool into_target(wn_context *cx, application *app, wn_tensor *target) {
         return wn_copy(cx, target, result);
     }
     if (!check_divisor(cx, app, true)) return false;
-    wn_begin_write(cx, target);
-    return wn_end_write(cx, run(cx, app, target));
+    return wn_guarded_store(cx, target, wn_all_of(target), store_result, &(in_place){app, target});
 }
 
 bool wn_apply_into(wn_context *cx, wn_tensor *target, int op, int count, const wn_tensor *const *inputs) {

@@ -34,7 +34,7 @@ static void say_bytes(page *out, int64_t bytes) {
 }
 
 static const char *kind_of(const wn_tensor *x) {
-    if (x->is_codebook) return "a codebook view";
+    if (x->inherited.is_codebook) return "a codebook view";
     if (wn_layout_of(x)->term_count) return "an index or mask view";
     bool is_whole = wn_numel(x) * wn_width(wn_dtype_of(x)) == wn_storage_bytes(x);
     return is_whole && wn_is_contiguous(x) ? "dense" : "a strided view";
@@ -70,7 +70,7 @@ void wn_explain(const wn_tensor *x, char *text, size_t size) {
     for (int t = 0; t < layout->term_count; t++) say_term(&out, layout, &layout->terms[t]);
     say(&out, "  holds ");
     say_bytes(&out, wn_storage_bytes(x));
-    say(&out, " of %sstorage and ", x->storage->read_only ? "read-only " : "");
+    say(&out, " of %sstorage and ", x->storage->read_only || x->inherited.is_read_only ? "read-only " : "");
     say_bytes(&out, wn_index_bytes(x));
     say(&out, " of index; a copy would take ");
     say_bytes(&out, wn_numel(x) * wn_width(wn_dtype_of(x)));

@@ -24,9 +24,21 @@ static wn_tensor *in_memory_order(wn_context *cx, wn_array *x, const wn_tensor *
     int order[WN_MAX_DIMS];
     wn_layout_memory_order(&x->layout, order);
     wn_layout_permute(&x->layout, order);
-    wn_tensor *permuted = wn_tensor_view(cx, mask, wn_layout_of(mask), false);
-    if (permuted) wn_layout_permute(&permuted->array.layout, order);
-    return permuted;
+    wn_layout permuted;
+    wn_layout_copy(&permuted, wn_layout_of(mask));
+    wn_layout_permute(&permuted, order);
+    return wn_tensor_view(cx, mask, &permuted, false);
+}
+
+typedef struct decompression {
+    const wn_backend *backend;
+    wn_array out, in;
+    wn_selection rows;
+} decompression;
+
+static bool store_rows(wn_context *cx, const void *job) {
+    const decompression *d = job;
+    return d->backend->decompress(cx, &d->out, &d->in, &d->rows);
 }
 
 /* The source broadcasts to `rows` rows, of which the rule, if any, makes sure that there are enough. */
@@ -35,22 +47,21 @@ static bool decompress(wn_context *cx, const wn_tensor *x, const wn_tensor *mask
     int64_t shape[WN_MAX_DIMS + 1];
     int ndim = rows_shape(x, wn_ndim(mask), rows, shape);
     WN_OWNED wn_tensor *ready = wn_check_rank(cx, ndim) ? wn_prepare_source(cx, x, source, true) : NULL;
-    wn_array in;
-    if (!ready || !wn_operand(cx, &in, ready, wn_dtype_of(x), ndim, shape)) return false;
-    bool is_fill = !in.data && !rule;
-    if (is_fill && wn_small_masked_fill(x, mask, &in.constant)) {
-        wn_begin_write(cx, x);
-        return wn_end_write(cx, true);
-    }
-    wn_array out;
-    wn_array_copy(&out, &x->array);
-    WN_OWNED wn_tensor *matching = is_fill ? in_memory_order(cx, &out, mask) : wn_retain(mask);
+    decompression job;
+    job.backend = wn_backend_of(x);
+    if (!ready || !wn_operand(cx, &job.in, ready, wn_dtype_of(x), ndim, shape)) return false;
+    bool is_fill = !job.in.data && !rule;
+    wn_small_fill small;
+    /* A write that is logged needs its bitmap. */
+    if (is_fill && !wn_write_is_logged(x) && wn_prepare_small_fill(&small, x, mask, job.in.constant))
+        return wn_guarded_store(cx, x, wn_all_of(x), wn_store_small_fill, &small);
+    wn_array_copy(&job.out, &x->array);
+    WN_OWNED wn_tensor *matching = is_fill ? in_memory_order(cx, &job.out, mask) : wn_retain(mask);
     WN_OWNED_MAP wn_map bitmap = {0};
     if (!matching || !wn_bitmap_beside(cx, &bitmap, x, matching, rule, 0)) return false;
     if (wn_numel(x) == 0 || rows == 0) return true;
-    wn_selection selection = {bitmap, wn_ndim(mask)};
-    wn_begin_write(cx, x);
-    return wn_end_write(cx, wn_backend_of(x)->decompress(cx, &out, &in, &selection));
+    job.rows = (wn_selection){bitmap, wn_ndim(mask)};
+    return wn_guarded_store(cx, x, (wn_region){&job.out.layout, &job.rows}, store_rows, &job);
 }
 
 static void complain_of_rows(wn_context *cx, const wn_rule *rule, int64_t count) {
@@ -112,9 +123,11 @@ static wn_tensor *as_rows(wn_context *cx, const wn_tensor *source, const wn_tens
 }
 
 bool wn_masked_scatter(wn_context *cx, wn_tensor *x, const wn_tensor *mask, const wn_tensor *source) {
-    if (!wn_check_writable(cx, x) || !wn_check_mask_fits(cx, x, 0, mask) ||
-        !wn_check_source_dtype(cx, x, source))
+    if (!wn_check_writable(cx, x) || !wn_check_mask(cx, mask) || !wn_check_source_dtype(cx, x, source))
         return false;
+    WN_OWNED wn_tensor *full = wn_ndim(mask) == wn_ndim(x) ? wn_broadcast_mask(cx, x, mask) : wn_retain(mask);
+    if (!full || !wn_check_mask_fits(cx, x, 0, full)) return false;
+    mask = full;
     if (source->is_number) {
         return wn_fail(cx, WN_ERROR_ARGUMENT, "the source must be a tensor; masked_fill_ writes one value");
     }

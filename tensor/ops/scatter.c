@@ -4,6 +4,7 @@
 #include "ops/masked_write.h"
 #include "ops/write.h"
 #include "view/dense.h"
+#include "view/operand.h"
 #include "winnow/elementwise.h"
 
 #include <math.h>
@@ -51,7 +52,9 @@ static bool combine_in_passes(wn_context *cx, wn_tensor *x, const wn_tensor *cop
 static bool scatter(wn_context *cx, wn_tensor *x, int64_t dim, const wn_tensor *index,
                     const wn_tensor *source, wn_combine how, bool include_self, view_maker *make_view,
                     source_fitter *fit) {
-    if (!wn_check_writable(cx, x) || !wn_check_source_dtype(cx, x, source)) return false;
+    if (!wn_check_writable(cx, x) || !wn_check_source_dtype(cx, x, source) ||
+        !wn_check_strict_index(cx, index))
+        return false;
     if ((unsigned)how > WN_COMBINE_MEAN)
         return wn_fail(cx, WN_ERROR_ARGUMENT, "%d is not a way to combine", (int)how);
     if (how == WN_COMBINE_MEAN && wn_dtype_of(x) == WN_BOOL) {
@@ -61,7 +64,7 @@ static bool scatter(wn_context *cx, wn_tensor *x, int64_t dim, const wn_tensor *
     WN_OWNED wn_tensor *target = is_one_pass ? wn_retain(x) : wn_clone(cx, x);
     WN_OWNED wn_tensor *view = make_view(cx, target, dim, index);
     if (!view) return false;
-    view->origin = target->origin;
+    wn_set_origin(view, target->inherited.origin);
     WN_OWNED wn_tensor *fitted = wn_ndim(source) ? fit(cx, source, view) : wn_retain(source);
     if (!fitted) return false;
     return is_one_pass ? wn_write(cx, view, fitted, how)

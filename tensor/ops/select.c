@@ -64,8 +64,8 @@ static bool check_bound(wn_context *cx, const char *name, int64_t bound, wn_tens
 
 wn_tensor *wn_masked_select(wn_context *cx, const wn_tensor *x, const wn_tensor *mask, int64_t mask_len) {
     if (!wn_check_mask_fits(cx, x, 0, mask)) return NULL;
-    wn_tensor *few = mask_len == WN_ABSENT ? wn_small_masked_select(cx, x, mask) : NULL;
-    if (few) return few;
+    wn_tensor *small = mask_len == WN_ABSENT ? wn_small_masked_select(cx, x, mask) : NULL;
+    if (small) return small;
     WN_OWNED_MAP wn_map bitmap = {0};
     if (!wn_bitmap_exact(cx, &bitmap, x, mask, WN_MASK_LEN, mask_len)) return NULL;
     return compress(cx, x, wn_ndim(mask), &bitmap);
@@ -91,21 +91,13 @@ static int split_rows(wn_context *cx, const wn_tensor *rows, int count, wn_tenso
 
 int wn_nonzero(wn_context *cx, const wn_tensor *x, int64_t out_len, wn_tensor *vectors[WN_MAX_DIMS]) {
     if (!wn_given(cx, x) || !wn_given(cx, vectors)) return 0;
-    int few = out_len == WN_ABSENT ? wn_small_nonzero(cx, x, vectors) : 0;
-    if (few) return few;
+    int small = out_len == WN_ABSENT ? wn_small_nonzero(cx, x, vectors) : 0;
+    if (small) return small;
     WN_OWNED_MAP wn_map bitmap = {0};
     if (!wn_bitmap_exact(cx, &bitmap, x, x, WN_OUT_LEN, out_len)) return 0;
     int ndim = (int)wn_max(wn_ndim(x), 1);
-    wn_tensor *rows = coordinates(cx, x, &bitmap, ndim, true, 0);
-    if (!rows) return 0;
-    if (ndim == 1) {
-        wn_layout_remove(&rows->array.layout, 0);
-        vectors[0] = rows;
-        return 1;
-    }
-    int made = split_rows(cx, rows, ndim, vectors);
-    wn_release(rows);
-    return made;
+    WN_OWNED wn_tensor *rows = coordinates(cx, x, &bitmap, ndim, true, 0);
+    return rows ? split_rows(cx, rows, ndim, vectors) : 0;
 }
 
 wn_tensor *wn_argwhere(wn_context *cx, const wn_tensor *x, int64_t out_len) {

@@ -1,24 +1,44 @@
-/* The rules that every write obeys: shared elements are read-only, sources are read first, the last of
- * repeated positions wins, and a view that has gone stale is not written back. */
+/* The rules that every write obeys: shared elements are read-only, sources are read first, and the last of
+ * repeated positions wins. */
 #include "ops/write.h"
 
 #include "view/dense.h"
 #include "view/operand.h"
 #include "view/sharing.h"
 
+static const char *refusal(const wn_context *cx, const wn_tensor *target) {
+    if (target->storage->read_only || target->is_number)
+        return "this tensor's memory is read-only; clone() gives a writable copy";
+    if (target->inherited.is_read_only) return "this view is read-only; clone() gives a writable copy";
+    if (target->inherited.is_codebook)
+        return "a codebook view is read-only; write to its centroids(), or clone() it for a dense copy";
+    if (cx->strict && target->inherited.would_be_copy.line) {
+        return "strict mode: this is a live view from x[idx] or x[mask], which PyTorch would have copied; "
+               "clone() "
+               "it first, or to write into x use x[key] = v, index_view or masked_view";
+    }
+    return NULL;
+}
+
+static bool check_allowed(wn_context *cx, const wn_tensor *target) {
+    const char *reason = refusal(cx, target);
+    return !reason || wn_fail(cx, WN_ERROR_READ_ONLY, "%s", reason);
+}
+
+bool wn_guarded_store(wn_context *cx, const wn_tensor *target, wn_region region, wn_store *store,
+                      const void *job) {
+    if (!check_allowed(cx, target) || !wn_log_write(cx, target, region)) return false;
+    cx->writing = true;
+    bool stored = store(cx, job);
+    cx->writing = false;
+    return stored;
+}
+
 bool wn_check_writable(wn_context *cx, const wn_tensor *target) {
-    if (!wn_given(cx, target) || !wn_may_continue(cx)) return false;
-    if (target->storage->read_only || target->is_number) {
-        return wn_fail(cx, WN_ERROR_READ_ONLY,
-                       "this tensor's memory is read-only; clone() gives a writable copy");
-    }
-    if (target->is_codebook) {
-        return wn_fail(
-            cx, WN_ERROR_READ_ONLY,
-            "a codebook view is read-only; write to its centroids(), or clone() it for a dense copy");
-    }
     bool repeats;
-    if (!wn_has_repeats(cx, target, &repeats)) return false;
+    if (!wn_given(cx, target) || !wn_may_continue(cx) || !check_allowed(cx, target) ||
+        !wn_has_repeats(cx, target, &repeats))
+        return false;
     return !repeats ||
            wn_fail(cx, WN_ERROR_READ_ONLY,
                    "this view is read-only because two of its positions share one element; clone() it first");
@@ -50,59 +70,42 @@ wn_tensor *wn_prepare_source(wn_context *cx, const wn_tensor *target, const wn_t
                                                 : wn_safe_source(cx, target, source, !cast);
 }
 
-static uint64_t load(const _Atomic uint64_t *value) {
-    return atomic_load_explicit(value, memory_order_relaxed);
+typedef struct transfer {
+    const wn_backend *backend;
+    const wn_array *out;
+    wn_array in;
+    wn_combine how;
+} transfer;
+
+static bool store_copy(wn_context *cx, const void *job) {
+    const transfer *t = job;
+    return t->backend->copy(cx, t->out, &t->in);
 }
 
-static void store(_Atomic uint64_t *target, uint64_t value) {
-    atomic_store_explicit(target, value, memory_order_relaxed);
-}
-
-static bool wrote_alone(const wn_streak *streak, uint64_t writer, uint64_t since) {
-    return load(&streak->writer) == writer && load(&streak->since) <= since;
-}
-
-bool wn_check_fresh(wn_context *cx, const wn_tensor *target, const wn_tensor *source) {
-    const wn_storage *storage = source->storage;
-    const wn_origin *origin = &source->origin;
-    if (!origin->view || storage != target->storage || load(&storage->version) == origin->born) return true;
-    if (wrote_alone(&storage->by_view, origin->view, origin->born)) return true;
-    if (wrote_alone(&storage->by_family, origin->view, origin->born)) return true;
-    return wn_fail(
-        cx, WN_ERROR_ARGUMENT,
-        "the source is a live view of this tensor, which has been written since the view was made; "
-        "exchange with wn.swap(a, b), or keep old values with clone()");
-}
-
-static void extend(wn_streak *streak, uint64_t writer, uint64_t version) {
-    if (load(&streak->writer) == writer) return;
-    store(&streak->writer, writer);
-    store(&streak->since, version);
-}
-
-void wn_begin_write(wn_context *cx, const wn_tensor *target) {
-    wn_storage *storage = target->storage;
-    uint64_t version = load(&storage->version);
-    extend(&storage->by_view, target->origin.view, version);
-    extend(&storage->by_family, target->origin.family, version);
-    store(&storage->version, version + 1);
-    cx->writing = true;
-}
-
-bool wn_end_write(wn_context *cx, bool ok) {
-    cx->writing = false;
-    return ok;
+static bool store_scatter(wn_context *cx, const void *job) {
+    const transfer *t = job;
+    return t->backend->scatter(cx, t->how, t->out, &t->in);
 }
 
 bool wn_write(wn_context *cx, const wn_tensor *view, const wn_tensor *source, wn_combine how) {
     bool is_plain = how == WN_COMBINE_REPLACE &&
                     atomic_load_explicit(&view->sharing, memory_order_relaxed) == WN_SHARING_NONE;
     WN_OWNED wn_tensor *ready = wn_prepare_source(cx, view, source, !is_plain);
-    wn_array in;
-    if (!ready || !wn_operand(cx, &in, ready, wn_dtype_of(view), wn_ndim(view), wn_shape(view))) return false;
-    if (wn_numel(view) == 0) return true;
-    const wn_backend *backend = wn_backend_of(view);
-    wn_begin_write(cx, view);
-    if (!is_plain) return wn_end_write(cx, backend->scatter(cx, how, &view->array, &in));
-    return wn_end_write(cx, wn_same_elements(view, ready) || backend->copy(cx, &view->array, &in));
+    transfer job;
+    job.backend = wn_backend_of(view), job.out = &view->array, job.how = how;
+    if (!ready || !wn_operand(cx, &job.in, ready, wn_dtype_of(view), wn_ndim(view), wn_shape(view)))
+        return false;
+    if (wn_numel(view) == 0 || (is_plain && wn_same_elements(view, ready))) return true;
+    return wn_guarded_store(cx, view, wn_all_of(view), is_plain ? store_copy : store_scatter, &job);
+}
+
+bool wn_write_value(wn_context *cx, const wn_tensor *target, const wn_layout *layout, wn_scalar value) {
+    if (wn_layout_numel(layout) == 0) return true;
+    wn_array out;
+    out.data = target->array.data, out.dtype = wn_dtype_of(target), out.constant.i64 = 0;
+    wn_layout_copy(&out.layout, layout);
+    transfer job;
+    job.backend = wn_backend_of(target), job.out = &out;
+    wn_array_constant(&job.in, out.dtype, value, layout->ndim, layout->shape);
+    return wn_guarded_store(cx, target, (wn_region){layout, NULL}, store_copy, &job);
 }

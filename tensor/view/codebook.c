@@ -59,8 +59,8 @@ wn_tensor *wn_codebook_over(wn_context *cx, const wn_tensor *centroids, const wn
     if (groups) add_term(&layout, groups, codes->limit, group_strides);
     memset(layout.strides, 0, sizeof layout.strides);
     layout.offset = wn_layout_of(centroids)->offset;
-    wn_tensor *view = wn_tensor_over(cx, centroids->storage, centroids->array.dtype, &layout);
-    if (view) view->is_codebook = true;
+    wn_tensor *view = wn_tensor_view(cx, centroids, &layout, true);
+    if (view) view->inherited.is_codebook = true;
     return view;
 }
 
@@ -124,13 +124,14 @@ wn_tensor *wn_codebook(wn_context *cx, const wn_tensor *centroids, const wn_tens
 }
 
 bool wn_is_codebook(const wn_tensor *x) {
-    return x->is_codebook;
+    return x->inherited.is_codebook;
 }
 
 static bool check_is_codebook(wn_context *cx, const wn_tensor *x) {
     if (!wn_given(cx, x)) return false;
-    return x->is_codebook || wn_fail(cx, WN_ERROR_ARGUMENT,
-                                     "the tensor is not a codebook view (cluster and codebook make them)");
+    return x->inherited.is_codebook ||
+           wn_fail(cx, WN_ERROR_ARGUMENT,
+                   "the tensor is not a codebook view (cluster and codebook make them)");
 }
 
 wn_tensor *wn_centroids(wn_context *cx, const wn_tensor *x) {
@@ -141,7 +142,12 @@ wn_tensor *wn_centroids(wn_context *cx, const wn_tensor *x) {
     wn_layout layout;
     wn_layout_dense(&layout, coded->term_count, shape);
     layout.offset = coded->offset;
-    return wn_tensor_over(cx, x->storage, x->array.dtype, &layout);
+    wn_tensor *centroids = wn_tensor_view(cx, x, &layout, true);
+    if (!centroids) return NULL;
+    centroids->inherited.is_codebook = false;
+    wn_set_origin(centroids, (wn_origin){0});
+    centroids->inherited.would_be_copy.line = 0;
+    return centroids;
 }
 
 /* The codes are the elements of a view that has the same codes and the centroids 1, 2, ... k. */

@@ -55,7 +55,7 @@ static bool carry_terms(wn_context *cx, const wn_indexer *indexer, wn_layout *la
 /* An index array that moves nothing is kept all the same, so that a write through it sees if it was spoiled.
  */
 static bool needs_own_term(const wn_indexer *indexer, const wn_index_array *array) {
-    if (indexer->base->is_codebook) return false;
+    if (indexer->base->inherited.is_codebook) return false;
     bool was_gathered = false;
     for (int t = 0; t < indexer->result.term_count; t++) was_gathered |= array->steps[t] != 0;
     return array->term.scale != 0 || !was_gathered;
@@ -72,14 +72,6 @@ static bool compose(wn_context *cx, const wn_indexer *indexer, wn_layout *layout
             return false;
     }
     return true;
-}
-
-void wn_mark_selection(wn_tensor *view) {
-    static _Atomic uint64_t views_made;
-    wn_origin *origin = &view->origin;
-    origin->view = atomic_fetch_add_explicit(&views_made, 1, memory_order_relaxed) + 1;
-    if (!origin->family) origin->family = origin->view;
-    origin->born = atomic_load_explicit(&view->storage->version, memory_order_relaxed);
 }
 
 wn_tensor *wn_indexer_view(wn_context *cx, const wn_indexer *indexer) {

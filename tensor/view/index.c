@@ -91,6 +91,7 @@ wn_tensor *wn_index_view(wn_context *cx, const wn_tensor *x, int64_t dim, const 
 }
 
 wn_tensor *wn_index_select(wn_context *cx, const wn_tensor *x, int64_t dim, const wn_tensor *index) {
+    if (!wn_check_strict_index(cx, index)) return NULL;
     wn_tensor *small = dim == 1 ? wn_small_index_select(cx, x, index) : NULL;
     if (small) return small;
     WN_OWNED_INDEXER wn_indexer indexer;
@@ -105,6 +106,7 @@ wn_tensor *wn_gather_view(wn_context *cx, const wn_tensor *x, int64_t dim, const
 }
 
 wn_tensor *wn_gather(wn_context *cx, const wn_tensor *x, int64_t dim, const wn_tensor *index) {
+    if (!wn_check_strict_index(cx, index)) return NULL;
     wn_tensor *small = dim == 1 && is_vector(x) ? wn_small_index_select(cx, x, index) : NULL;
     if (small) return small;
     WN_OWNED_INDEXER wn_indexer indexer;

@@ -59,9 +59,6 @@ void wn_indexer_align(wn_indexer *indexer, wn_index_array *array, int ndim, int 
 bool wn_indexer_set_result(wn_context *cx, wn_indexer *indexer, const wn_layout *source, int first, int dims,
                            int ndim, const int64_t *shape);
 
-/* Marks a new index or mask view, as wn_indexer_view does. */
-void wn_mark_selection(wn_tensor *view);
-
 wn_tensor *wn_indexer_view(wn_context *cx, const wn_indexer *indexer);
 wn_tensor *wn_indexer_copy(wn_context *cx, const wn_indexer *indexer);
 

@@ -51,16 +51,20 @@ bool wn_bitmap_exact(wn_context *cx, wn_map *bitmap, const wn_tensor *x, const w
     return wn_bitmap_beside(cx, bitmap, x, mask, &rule, is_possible ? promised : WN_ABSENT);
 }
 
-wn_tensor *wn_masked_view(wn_context *cx, const wn_tensor *x, const wn_tensor *mask, int64_t mask_len) {
-    wn_map bitmap;
-    if (!wn_check_mask_fits(cx, x, 0, mask) || !wn_bitmap_exact(cx, &bitmap, x, mask, WN_MASK_LEN, mask_len))
-        return NULL;
+wn_tensor *wn_bitmap_view(wn_context *cx, const wn_tensor *x, int dims, const wn_map *bitmap) {
     WN_OWNED_INDEXER wn_indexer indexer;
     wn_indexer_begin(&indexer, x);
     wn_layout source;
     wn_layout_copy(&source, wn_layout_of(x));
-    bool parsed = wn_indexer_add_bitmap(cx, &indexer, &bitmap) &&
-                  wn_indexer_bind(cx, &indexer, &source, 0, wn_ndim(mask)) &&
-                  wn_indexer_set_result(cx, &indexer, &source, 0, wn_ndim(mask), 1, &bitmap.length);
+    bool parsed = wn_indexer_add_bitmap(cx, &indexer, bitmap) &&
+                  wn_indexer_bind(cx, &indexer, &source, 0, dims) &&
+                  wn_indexer_set_result(cx, &indexer, &source, 0, dims, 1, &bitmap->length);
     return parsed ? wn_indexer_view(cx, &indexer) : NULL;
+}
+
+wn_tensor *wn_masked_view(wn_context *cx, const wn_tensor *x, const wn_tensor *mask, int64_t mask_len) {
+    wn_map bitmap;
+    if (!wn_check_mask_fits(cx, x, 0, mask) || !wn_bitmap_exact(cx, &bitmap, x, mask, WN_MASK_LEN, mask_len))
+        return NULL;
+    return wn_bitmap_view(cx, x, wn_ndim(mask), &bitmap);
 }

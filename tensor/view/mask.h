@@ -18,4 +18,7 @@ typedef enum wn_promise { WN_MASK_LEN, WN_OUT_LEN } wn_promise;
 bool wn_bitmap_exact(wn_context *cx, wn_map *bitmap, const wn_tensor *x, const wn_tensor *mask,
                      wn_promise name, int64_t promised);
 
+/* The view of the rows that a bitmap selects among x's first `dims` dimensions. It takes over the bitmap. */
+wn_tensor *wn_bitmap_view(wn_context *cx, const wn_tensor *x, int dims, const wn_map *bitmap);
+
 #endif

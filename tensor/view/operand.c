@@ -5,6 +5,7 @@
 #include "winnow/view.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 static void complain_of_position(wn_context *cx, const wn_rule *rule, int64_t value) {
     const char *hint = value == 0 ? " (positions start at 1)" : "";
@@ -21,6 +22,20 @@ static void complain_of_position(wn_context *cx, const wn_rule *rule, int64_t va
 wn_rule wn_position_rule(int64_t size, int dim) {
     return (wn_rule){
         .low = -size, .high = size, .refuse_zero = true, .detail = dim, .complain = complain_of_position};
+}
+
+static void complain_of_sign(wn_context *cx, const wn_rule *rule, int64_t value) {
+    (void)rule;
+    wn_fail(cx, WN_ERROR_INDEX,
+            "strict mode: index %" PRId64
+            " counts from the end here, but PyTorch refuses it; mask out padding "
+            "ids, or give the position from 1",
+            value);
+}
+
+bool wn_check_strict_index(wn_context *cx, const wn_tensor *index) {
+    static const wn_rule rule = {.low = 0, .high = INT64_MAX, .complain = complain_of_sign};
+    return !cx->strict || (wn_check_integers(cx, index, "the index") && wn_check_values(cx, index, &rule));
 }
 
 static void complain_of_length(wn_context *cx, const wn_rule *rule, int64_t value) {
@@ -46,8 +61,25 @@ bool wn_check_same_device(wn_context *cx, const wn_tensor *a, const wn_tensor *b
                    wn_device_name(wn_device_of(a)), wn_device_name(wn_device_of(b)));
 }
 
+/* False for a value that would saturate or become infinite. */
+static bool is_held(wn_scalar value, wn_dtype dtype) {
+    double real = wn_scalar_real(value);
+    if (wn_is_integer(dtype)) {
+        return value.dtype != WN_FLOAT64 ||
+               (trunc(real) >= (double)wn_lowest(dtype) && trunc(real) < (double)wn_highest(dtype) + 1);
+    }
+    wn_cell cell;
+    wn_store_scalar(&cell, dtype, value);
+    return !isfinite(real) || isfinite(wn_scalar_real(wn_load_scalar(&cell, dtype)));
+}
+
 bool wn_check_fits(wn_context *cx, wn_scalar value, wn_dtype dtype) {
     if (!wn_check_scalar(cx, value)) return false;
+    if (cx->strict && !is_held(value, dtype)) {
+        return wn_fail(cx, WN_ERROR_ARGUMENT,
+                       "strict mode: %s cannot hold %g; use a value within its range, or a wider dtype",
+                       wn_dtype_name(dtype), wn_scalar_real(value));
+    }
     if (value.dtype != WN_INT64 || !wn_is_integer(dtype)) return true;
     if (value.integer >= wn_lowest(dtype) && value.integer <= wn_highest(dtype)) return true;
     return wn_fail(cx, WN_ERROR_ARGUMENT, "%" PRId64 " does not fit %s, which holds %" PRId64 " to %" PRId64,

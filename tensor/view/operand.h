@@ -17,6 +17,9 @@ static inline bool wn_resolve_position(wn_context *cx, int64_t position, int64_t
     return false;
 }
 
+/* In strict mode, fails for a negative position. */
+bool wn_check_strict_index(wn_context *cx, const wn_tensor *index);
+
 /* Lengths and counts: not negative. */
 wn_rule wn_length_rule(void);
 
@@ -26,7 +29,8 @@ bool wn_check_values(wn_context *cx, const wn_tensor *values, const wn_rule *rul
 /* Fails unless both are on one device. A wn_number is on every device. */
 bool wn_check_same_device(wn_context *cx, const wn_tensor *a, const wn_tensor *b);
 
-/* Fails if an integer is outside the range of an integer dtype. Floats saturate, so they always pass. */
+/* Fails if an integer is outside the range of an integer dtype. Floats saturate, so they pass, but for strict
+ * mode. */
 bool wn_check_fits(wn_context *cx, wn_scalar value, wn_dtype dtype);
 
 /* Fail unless the tensor is given and of integers, or of bool. An empty tensor of any dtype will do as

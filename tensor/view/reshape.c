@@ -40,9 +40,9 @@ static wn_tensor *reshape(wn_context *cx, const wn_tensor *x, int ndim, const in
                             "this %s is not laid out so that it has a view of shape %s; reshape copies it",
                             wn_show_shape(x).text, wn_show_sizes(ndim, sizes).text);
     }
-    wn_tensor *copy = wn_copy_as(cx, x, wn_dtype_of(x));
-    if (copy) wn_layout_dense(&copy->array.layout, ndim, sizes);
-    return copy;
+    WN_OWNED wn_tensor *copy = wn_clone(cx, x);
+    wn_layout_dense(&layout, ndim, sizes);
+    return copy ? wn_tensor_view(cx, copy, &layout, false) : NULL;
 }
 
 wn_tensor *wn_view(wn_context *cx, const wn_tensor *x, int ndim, const int64_t *shape) {

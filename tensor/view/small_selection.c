@@ -4,18 +4,9 @@
 #include "view/indexer.h"
 
 /* Where the general path starts to win. */
-enum { MOST_POSITIONS = 128, MOST_ELEMENTS = 256, MOST_ROWS = 32, MOST_ROW_BYTES = 4096 };
+enum { MOST_POSITIONS = WN_SMALL_POSITIONS, MOST_ELEMENTS = 256, MOST_ROWS = 32, MOST_ROW_BYTES = 4096 };
 
-/* Position p starts p * step bytes from `data`, plus what the map, if there is one, adds. */
-typedef struct line {
-    char *data;
-    int64_t size, step;
-    const wn_map *map;
-    int64_t entry, entry_step, scale;
-    /* For dimensions that are no line themselves. */
-    wn_map listed;
-    int64_t addresses[MOST_POSITIONS];
-} line;
+typedef wn_small_line line;
 
 static bool is_on_host(const wn_tensor *x) {
     return wn_backend_of(x)->is_host;
@@ -233,17 +224,15 @@ wn_tensor *wn_small_view(wn_context *cx, const wn_tensor *x, const wn_tensor *in
         return NULL;
     wn_map map;
     if (!wn_map_new(cx, wn_backend_of(x), &map, count, size, wn_bits_for(size))) return NULL;
-    wn_tensor *view = pack_positions(&map, positions) ? wn_tensor_view(cx, x, wn_layout_of(x), true) : NULL;
-    if (!view) {
-        wn_map_release(&map);
-        return NULL;
-    }
-    wn_layout *layout = &view->array.layout;
-    wn_term *term = &layout->terms[layout->term_count++];
-    term->map = map, term->scale = layout->strides[0], term->offset = 0;
-    for (int d = 0; d < layout->ndim; d++) term->strides[d] = d == 0;
-    layout->shape[0] = count, layout->strides[0] = 0;
-    wn_mark_selection(view);
+    wn_layout layout;
+    wn_layout_copy(&layout, wn_layout_of(x));
+    wn_term *term = &layout.terms[layout.term_count++];
+    term->map = map, term->scale = layout.strides[0], term->offset = 0;
+    for (int d = 0; d < layout.ndim; d++) term->strides[d] = d == 0;
+    layout.shape[0] = count, layout.strides[0] = 0;
+    wn_tensor *view = pack_positions(&map, positions) ? wn_tensor_view(cx, x, &layout, true) : NULL;
+    wn_map_release(&map);
+    if (view) wn_mark_selection(view);
     return view;
 }
 
@@ -252,13 +241,19 @@ wn_tensor *wn_small_masked_select(wn_context *cx, const wn_tensor *x, const wn_t
     return count < 0 ? NULL : copy_rows(cx, x, mask->array.layout.ndim, positions, count);
 }
 
-bool wn_small_masked_fill(const wn_tensor *x, const wn_tensor *mask, const wn_cell *value) {
+bool wn_prepare_small_fill(wn_small_fill *fill, const wn_tensor *x, const wn_tensor *mask, wn_cell value) {
     int dims = mask->array.layout.ndim;
     if (!is_on_host(x) || dims != x->array.layout.ndim) return false;
-    int64_t positions[MOST_POSITIONS], count = find_positions(positions, mask);
-    line indices;
-    if (count < 0 || !open_line(&indices, x, dims)) return false;
-    serve(FILL, &indices, (request){positions, count, (char *)value, 0}, wn_width(x->array.dtype));
+    fill->value = value;
+    fill->width = wn_width(x->array.dtype);
+    fill->count = find_positions(fill->positions, mask);
+    return fill->count >= 0 && open_line(&fill->target, x, dims);
+}
+
+bool wn_store_small_fill(wn_context *cx, const void *job) {
+    (void)cx;
+    wn_small_fill *fill = (wn_small_fill *)job;
+    serve(FILL, &fill->target, (request){fill->positions, fill->count, (char *)&fill->value, 0}, fill->width);
     return true;
 }
 

@@ -6,6 +6,19 @@
 
 #include "core/tensor.h"
 
+enum { WN_SMALL_POSITIONS = 128 };
+
+/* Position p starts p * step bytes from `data`, plus what the map, if there is one, adds. */
+typedef struct wn_small_line {
+    char *data;
+    int64_t size, step;
+    const wn_map *map;
+    int64_t entry, entry_step, scale;
+    /* For dimensions that are no line themselves. */
+    wn_map listed;
+    int64_t addresses[WN_SMALL_POSITIONS];
+} wn_small_line;
+
 /* The rows of x at an int64 vector's positions. */
 wn_tensor *wn_small_index_select(wn_context *cx, const wn_tensor *x, const wn_tensor *index);
 
@@ -15,8 +28,16 @@ wn_tensor *wn_small_view(wn_context *cx, const wn_tensor *x, const wn_tensor *in
 /* In the next two the mask must fit x. */
 wn_tensor *wn_small_masked_select(wn_context *cx, const wn_tensor *x, const wn_tensor *mask);
 
-/* Writes one element, of x's dtype, at the true positions. The caller records the write. */
-bool wn_small_masked_fill(const wn_tensor *x, const wn_tensor *mask, const wn_cell *value);
+typedef struct wn_small_fill {
+    wn_small_line target;
+    int64_t positions[WN_SMALL_POSITIONS], count;
+    wn_cell value;
+    int width;
+} wn_small_fill;
+
+/* The first finds the true positions. The second, which is for the write gate, stores the value there. */
+bool wn_prepare_small_fill(wn_small_fill *fill, const wn_tensor *x, const wn_tensor *mask, wn_cell value);
+bool wn_store_small_fill(wn_context *cx, const void *job);
 
 /* As wn_nonzero. */
 int wn_small_nonzero(wn_context *cx, const wn_tensor *x, wn_tensor **vectors);

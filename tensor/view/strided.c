@@ -30,9 +30,10 @@ wn_tensor *wn_narrow(wn_context *cx, const wn_tensor *x, int64_t dim, int64_t st
                             " does not fit dimension %d of size %" PRId64,
                             length, start, d + 1, size);
     }
-    wn_tensor *view = wn_tensor_view(cx, x, wn_layout_of(x), false);
-    if (view) wn_layout_slice(&view->array.layout, d, first, length, 1);
-    return view;
+    wn_layout layout;
+    wn_layout_copy(&layout, wn_layout_of(x));
+    wn_layout_slice(&layout, d, first, length, 1);
+    return wn_tensor_view(cx, x, &layout, false);
 }
 
 wn_tensor *wn_select(wn_context *cx, const wn_tensor *x, int64_t dim, int64_t position) {
@@ -41,11 +42,11 @@ wn_tensor *wn_select(wn_context *cx, const wn_tensor *x, int64_t dim, int64_t po
     if (!wn_check_has_dims(cx, x) || !wn_resolve_dim(cx, dim, wn_layout_of(x)->ndim, &d) ||
         !wn_resolve_position(cx, position, wn_layout_of(x)->shape[d], d, &index))
         return NULL;
-    wn_tensor *view = wn_tensor_view(cx, x, wn_layout_of(x), false);
-    if (!view) return NULL;
-    wn_layout_slice(&view->array.layout, d, index, 1, 1);
-    wn_layout_remove(&view->array.layout, d);
-    return view;
+    wn_layout layout;
+    wn_layout_copy(&layout, wn_layout_of(x));
+    wn_layout_slice(&layout, d, index, 1, 1);
+    wn_layout_remove(&layout, d);
+    return wn_tensor_view(cx, x, &layout, false);
 }
 
 wn_tensor *wn_squeeze(wn_context *cx, const wn_tensor *x, int count, const int64_t *dims) {

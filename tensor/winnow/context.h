@@ -33,6 +33,11 @@ WN_API void wn_interrupt(wn_context *cx);
 WN_API bool wn_is_interrupted(const wn_context *cx);
 WN_API void wn_clear_interrupt(wn_context *cx);
 
+/* Strict mode makes errors of silent differences from PyTorch: here, a negative entry in the index of a
+ * copying selection or a scatter, and a value that its dtype cannot hold. WINNOW_STRICT=1 starts it on. */
+WN_API void wn_set_strict(wn_context *cx, bool strict);
+WN_API bool wn_is_strict(const wn_context *cx);
+
 WN_API bool wn_set_num_threads(wn_context *cx, int64_t count);
 WN_API int wn_num_threads(const wn_context *cx);
 

@@ -32,6 +32,9 @@ WN_API wn_tensor *wn_index_view(wn_context *cx, const wn_tensor *x, int64_t dim,
 WN_API wn_tensor *wn_gather_view(wn_context *cx, const wn_tensor *x, int64_t dim, const wn_tensor *index);
 WN_API wn_tensor *wn_masked_view(wn_context *cx, const wn_tensor *x, const wn_tensor *mask, int64_t mask_len);
 
+/* A view of all of x through which, and through whose own views, every write fails. */
+WN_API wn_tensor *wn_read_only(wn_context *cx, const wn_tensor *x);
+
 typedef enum wn_key_kind {
     WN_KEY_POSITION = 0, /* `first`; the dimension goes */
     WN_KEY_PLACE = 1,    /* `first`; the dimension stays, with size 1 */

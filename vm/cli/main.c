@@ -18,6 +18,7 @@ static const char usage[] =
     "\n"
     "  -e CODE        run CODE first; may be repeated\n"
     "  -i             go on to the prompt afterwards, even after an error\n"
+    "  --strict       make errors of silent differences from PyTorch\n"
     "  -              read the script from standard input\n"
     "  --             treat what follows as the script and its arguments\n"
     "  -h, --help     show this text\n"
@@ -26,6 +27,7 @@ static const char usage[] =
     "Environment:\n"
     "  WINNOW_NUM_THREADS    how many threads to use\n"
     "  WINNOW_ISA            portable, avx2 or avx512\n"
+    "  WINNOW_STRICT         1 is the same as --strict\n"
     "  WINNOW_CUDA_BLOCKING  1 raises CUDA errors at once\n"
     "  WINNOW_HISTORY        the prompt's history file, by default ~/.winnow_history\n"
     "  NO_COLOR              any value turns colour off\n";
@@ -36,7 +38,7 @@ typedef struct command {
     int count;
     char **words;
     int script; /* its index in `words`, or `count` if there is none */
-    bool script_is_stdin, has_code, wants_prompt;
+    bool script_is_stdin, has_code, wants_prompt, is_strict;
 } command;
 
 static bool is_either(const char *word, const char *short_name, const char *long_name) {
@@ -71,6 +73,10 @@ static action parse(command *line) {
         if (is_either(word, "-v", "--version")) return SHOW_VERSION;
         if (strcmp(word, "-i") == 0) {
             line->wants_prompt = true;
+            continue;
+        }
+        if (strcmp(word, "--strict") == 0) {
+            line->is_strict = true;
             continue;
         }
         if (!is_code_option(word)) return refuse("unknown option", word);
@@ -131,6 +137,7 @@ static int protected_main(lua_State *L) {
     const command *line = lua_touserdata(L, 1);
     lua_gc(L, LUA_GCSTOP);
     open_libraries(L);
+    if (line->is_strict) wn_set_strict(vm_state_of(L)->cx, true);
     cli_use_quick_heap(L);
     set_arg(L, line);
     lua_gc(L, LUA_GCRESTART);

@@ -52,6 +52,14 @@ wn.empty_cache()
   > collectgarbage(); wn.empty_cache()
   > wn.memory().cached --> 0
 
+wn.set_strict(strict: boolean)
+  Makes errors of silent differences from PyTorch, for porting its code; docs/views.md lists them.
+  > wn.set_strict(false)
+
+wn.is_strict() -> boolean
+  Whether strict mode is on.
+  > wn.is_strict() --> false
+
 wn.clock() -> number
   Monotonic wall time in seconds.
   > local start = wn.clock()

@@ -77,6 +77,11 @@ unbind(input, dim?) -> any[]
   A list with the view of each slice along a dimension, by default the first.
   > wn.tensor{{1, 2}, {3, 4}}:unbind()[2] --> {3, 4} int64[2]
 
+read_only(input) -> Tensor
+  A view of all of x through which, and through whose own views and centroids, a write is an error.
+  > local w = wn.ones(2):read_only()
+  > (pcall(w.add_, w, 1)) --> false
+
 index_view(input, dim, index) -> Tensor
   The slices along a dimension that an index lists, as a live view. Its copying twin is `index_select`.
   > local x = wn.arange(3); x:index_view(1, {1, 3}):mul_(10)

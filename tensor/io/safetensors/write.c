@@ -65,8 +65,8 @@ static bool plan_tensors(wn_context *cx, plan *file, const wn_contents *contents
         const wn_named_tensor *entry = &contents->tensors[i];
         if (strcmp(entry->name, WN_METADATA_NAME) == 0)
             return wn_fail(cx, WN_ERROR_ARGUMENT, "no tensor may be named " WN_METADATA_NAME);
-        bool ok = entry->tensor->is_codebook ? add_codebook(cx, file, entry)
-                                             : add_tensor(cx, file, entry->name, entry->tensor);
+        bool ok = wn_is_codebook(entry->tensor) ? add_codebook(cx, file, entry)
+                                                : add_tensor(cx, file, entry->name, entry->tensor);
         if (!ok) return wn_fail_in(cx, "tensor", entry->name);
     }
     const char *twice = wn_sort_by_name(&file->tensors, sizeof(wn_named_tensor));
