@@ -1,4 +1,4 @@
-/* Bindings of reductions and running sums. `dim` is one dimension or a list, and all of them if not given. */
+/* Bindings of reductions and scans. `dim` is one dimension or a list, and all of them if not given. */
 #include "binding.h"
 
 typedef wn_tensor *plain_reduction(wn_context *cx, const wn_tensor *x, const wn_over *over);
@@ -34,7 +34,7 @@ static int reduce_typed(vm_call *call) {
     return push(call, ((typed_reduction *)call->data)(call->cx, x, &over, dtype), over.keepdim);
 }
 
-/* x:amax(dim, {keepdim}), and so amin, argmin, argmax and count_nonzero */
+/* x:amax(dim, {keepdim}), and so amin, argmin, argmax, logsumexp and count_nonzero */
 static int reduce_plain(vm_call *call) {
     wn_tensor *x = vm_tensor(call, INPUT);
     vm_integers dims;
@@ -82,18 +82,35 @@ static int extreme(vm_call *call) {
     return vm_results(call, 2, results);
 }
 
-/* x:cumsum(dim, {dtype}) */
-static int cumsum(vm_call *call) {
+/* x:cumsum(dim, {dtype}), and so cumprod */
+static int scan_typed(vm_call *call) {
     wn_tensor *x = vm_tensor(call, INPUT);
     int64_t dim = vm_integer(call, DIM);
     wn_dtype room;
-    return vm_result(call, wn_cumsum(call->cx, x, dim, read_dtype(call, DIM + 1, &room)));
+    return vm_result(
+        call, (call->data ? wn_cumprod : wn_cumsum)(call->cx, x, dim, read_dtype(call, DIM + 1, &room)));
 }
 
-/* wn.segment_reduce(x, "sum" | "mean" | "min" | "max", {lengths = l}) */
+/* x:logcumsumexp(dim) */
+static int logcumsumexp(vm_call *call) {
+    wn_tensor *x = vm_tensor(call, INPUT);
+    return vm_result(call, wn_logcumsumexp(call->cx, x, vm_integer(call, DIM)));
+}
+
+/* values, positions = x:cummax(dim), and so cummin */
+static int scan_extremes(vm_call *call) {
+    wn_tensor *x = vm_tensor(call, INPUT), *results[2];
+    results[0] = (call->data ? wn_cummax : wn_cummin)(call->cx, x, vm_integer(call, DIM), &results[1]);
+    return vm_results(call, 2, results);
+}
+
+/* wn.segment_reduce(x, "sum", lengths) */
 static int segment_reduce(vm_call *call) {
-    static const char *const names[] = {"sum", "mean", "min", "max", NULL};
-    static const wn_combine ways[] = {WN_COMBINE_SUM, WN_COMBINE_MEAN, WN_COMBINE_MIN, WN_COMBINE_MAX};
+    static const char *const names[] = {"sum",       "prod",   "mean",   "min", "max",
+                                        "logsumexp", "argmin", "argmax", NULL};
+    static const wn_combine ways[] = {WN_COMBINE_SUM,    WN_COMBINE_PROD,  WN_COMBINE_MEAN,
+                                      WN_COMBINE_MIN,    WN_COMBINE_MAX,   WN_COMBINE_LOGSUMEXP,
+                                      WN_COMBINE_ARGMIN, WN_COMBINE_ARGMAX};
     wn_tensor *x = vm_tensor(call, INPUT);
     wn_combine how = ways[vm_choice(call, 2, names)];
     return vm_result(call, wn_segment_reduce(call->cx, x, how, vm_tensor_or_list(call, 3, WN_INT64)));
@@ -106,6 +123,7 @@ void vm_open_reduce(vm_module *module) {
         {"sum", typed, reduce_typed, 0, (intptr_t)wn_sum},
         {"mean", typed, reduce_typed, 0, (intptr_t)wn_mean},
         {"prod", typed, reduce_typed, 0, (intptr_t)wn_prod},
+        {"logsumexp", plain, reduce_plain, 0, (intptr_t)wn_logsumexp},
         {"amin", plain, reduce_plain, 0, (intptr_t)wn_amin},
         {"amax", plain, reduce_plain, 0, (intptr_t)wn_amax},
         {"argmin", plain, reduce_plain, 0, (intptr_t)wn_argmin},
@@ -117,7 +135,11 @@ void vm_open_reduce(vm_module *module) {
         {"std", of_variance, variance, 0, true},
         {"min", plain, extreme, 0, false},
         {"max", plain, extreme, 0, true},
-        {"cumsum", "input, dim, *dtype", cumsum, 0, 0},
+        {"cumsum", "input, dim, *dtype", scan_typed, 0, false},
+        {"cumprod", "input, dim, *dtype", scan_typed, 0, true},
+        {"logcumsumexp", "input, dim", logcumsumexp, 0, 0},
+        {"cummin", "input, dim", scan_extremes, 0, false},
+        {"cummax", "input, dim", scan_extremes, 0, true},
         {"segment_reduce", "input, reduce, lengths", segment_reduce, 0, 0},
         {0},
     };

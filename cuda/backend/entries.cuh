@@ -45,7 +45,7 @@ bool reduce(wn_context *cx, wn_reduction how, double correction, const wn_array 
             uint32_t dims);
 bool reduce_segments(wn_context *cx, wn_reduction how, const wn_array *out, const wn_array *in,
                      const wn_array *ends);
-bool scan(wn_context *cx, const wn_array *out, const wn_array *in, int dim);
+bool scan(wn_context *cx, wn_reduction how, const wn_array *out, const wn_array *in, int dim);
 bool softmax(wn_context *cx, const wn_array *out, const wn_array *in, const wn_array *mask, int dim,
              bool logarithm);
 bool sort(wn_context *cx, const wn_array *values, const wn_array *positions, const wn_array *in,

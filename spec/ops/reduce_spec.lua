@@ -40,6 +40,9 @@ function naive.argmin(list)
 end
 function naive.amax(list) return list[naive.argmax(list)] end
 function naive.amin(list) return list[naive.argmin(list)] end
+function naive.logsumexp(list)
+  return math.log(fold(list, 0, function(a, b) return a + math.exp(b) end))
+end
 function naive.count_nonzero(list)
   return fold(list, 0, function(a, b) return b ~= 0 and a + 1 or a end)
 end
@@ -305,8 +308,138 @@ describe("cumsum", function()
   end)
 end)
 
+local function spelled(x)
+  local words = {}
+  for i, value in ipairs(flat(x)) do
+    words[i] = value ~= value and "nan" or ("%.5g"):format(value)
+  end
+  return table.concat(words, " ")
+end
+
+describe("logsumexp", function()
+  it("agrees with a loop over runs, rows and parts of any view", function()
+    for _, shape in ipairs({ { 3, 50, 9 }, { 300, 2, 20 }, { 2, 2, 1100 } }) do
+      for _, dtype in ipairs({ "int16", "float32", "float64" }) do
+        local x = sample(shape, dtype)
+        for _, view in ipairs({ x, x:flip(2), x[t({ 2, 1, 2 })] }) do
+          for _, dims in ipairs({ { 1 }, { 2 }, { 3 }, { 1, 2 }, { 1, 2, 3 } }) do
+            local want = groups_of(view, dims)
+            for i, group in ipairs(want) do
+              want[i] = naive.logsumexp(group)
+            end
+            same(flat(view:logsumexp(dims)), want, dtype == "float64" and 1e-12 or 4e-6)
+          end
+        end
+      end
+    end
+  end)
+
+  it("neither overflows nor stalls", function()
+    local n = 300000
+    local rising = wn.arange(n, { dtype = "float64" })
+    same(rising:logsumexp(), n - math.log(1 - math.exp(-1)), 1e-9)
+    same(wn.full({ n }, -2000.0):logsumexp(), math.log(n) - 2000, 2e-4)
+    same(rising:view(-1, 20):logsumexp(1)[20], n - math.log(1 - math.exp(-20)), 1e-9)
+    same(wn.zeros(5000, { dtype = "bfloat16" }):logsumexp(), math.log(5000), 0.04)
+  end)
+
+  it("keeps infinities and NaN, wherever they lie", function()
+    local cases =
+      { { -INF, -INF, "-inf" }, { -INF, -900, "-900" }, { INF, 900, "inf" }, { INF, -INF, "inf" } }
+    table.move(
+      { { INF, INF, "inf" }, { NAN, INF, "nan" }, { NAN, -INF, "nan" }, { NAN, 1, "nan" } },
+      1,
+      4,
+      5,
+      cases
+    )
+    for _, case in ipairs(cases) do
+      for _, at in ipairs({ 1, 1100 }) do
+        local x = wn.full({ 1100 }, -INF)
+        x[at], x[1101 - at] = case[1], case[2]
+        local columns = x:view(-1, 1):expand(1100, 16):clone()
+        local got =
+          { spelled(x:logsumexp()), spelled(columns:logsumexp(1)[3]), spelled(x:logcumsumexp(1)[-1]) }
+        assert.are.same({ case[3], case[3], case[3] }, got)
+      end
+    end
+    assert.are.equal("-inf -inf", spelled(wn.zeros(2, 0):logsumexp(2)))
+  end)
+end)
+
+describe("the other scans", function()
+  it("agree with a loop along every dimension of a view", function()
+    for _, dtype in ipairs({ "int16", "float32", "float64" }) do
+      for _, x in ipairs({ sample({ 3, 20, 9 }, dtype):flip(2), sample({ 2, 1, 2100 }, dtype) }) do
+        for dim = 1, 3 do
+          for name, sign in pairs({ cummax = 1, cummin = -1 }) do
+            local values, positions = groups_of(x, { dim }), {}
+            for k, line in ipairs(values) do
+              positions[k] = { 1 }
+              for i = 2, #line do
+                local is_record = sign * line[i] >= sign * line[i - 1]
+                line[i], positions[k][i] =
+                  is_record and line[i] or line[i - 1], is_record and i or positions[k][i - 1]
+              end
+            end
+            local got, where = x[name](x, dim)
+            same({ groups_of(got, { dim }), groups_of(where, { dim }) }, { values, positions })
+          end
+          local signs = x:sign() + x:eq(0)
+          local products, sums = groups_of(signs, { dim }), groups_of(x, { dim })
+          for k, line in ipairs(products) do
+            for i = 2, #line do
+              line[i], sums[k][i] = line[i] * line[i - 1], naive.logsumexp({ sums[k][i], sums[k][i - 1] })
+            end
+          end
+          same(groups_of(signs:cumprod(dim), { dim }), products)
+          same(groups_of(x:logcumsumexp(dim), { dim }), sums, dtype == "float64" and 1e-11 or 2e-6)
+        end
+      end
+    end
+  end)
+
+  it("take NaN, bools, extremes and nothing as PyTorch does", function()
+    local values, positions = t({ -INF, 2, NAN, 5, NAN }):cummax(1)
+    assert.are.same({ "-inf 2 nan nan nan", "1 2 3 3 5" }, { spelled(values), spelled(positions) })
+    same(t({ true, false, true }):cummin(1), { true, false, false })
+    same(t({ math.maxinteger, math.maxinteger - 1 }):cummin(1), { math.maxinteger, math.maxinteger - 1 })
+    same(t({ 100, 100, 2 }, { dtype = "int8" }):cumprod(1), { 100, 10000, 20000 })
+    same(t({ 1e30, 1e30, 1e-30, 1e-30 }):cumprod(1)[4], 1, 1e-6)
+    assert.are.same({ 4, 1 }, { t(4):cummax(1) })
+    assert.are.same({ 2, 0 }, select(2, wn.zeros(2, 0):cummin(2)).shape)
+    raises(function() return t({ 1 }):cummax(2) end, "cummax", "2")
+  end)
+end)
+
 describe("segment_reduce", function()
   local NAMES = { sum = "sum", mean = "mean", min = "amin", max = "amax" }
+
+  it("gives products, logsumexps and the rows of extremes", function()
+    local lengths = { 0, 3, 1, 0, 6, 0 }
+    for how, empty in pairs({ prod = 1, logsumexp = -INF, argmin = 0, argmax = 0 }) do
+      for _, width in ipairs({ 1, 3, 40, 1030 }) do
+        local x =
+          sample({ 12, width }, width == 3 and "int16" or "float64")[t({ 12, 1, 3, 3, 8, 2, 5, 7, 11, 4 })]
+        local columns, want, first = groups_of(x, { 1 }), {}, 1
+        for _, length in ipairs(lengths) do
+          for _, column in ipairs(columns) do
+            local run, before =
+              { table.unpack(column, first, first + length - 1) }, how:find("arg") and first - 1 or 0
+            want[#want + 1] = length > 0 and naive[how](run) + before or empty
+          end
+          first = first + length
+        end
+        assert.is_true(
+          x:segment_reduce(how, lengths)
+            :flatten()
+            :to("float64")
+            :allclose(t(want, { dtype = "float64" }), 1e-6)
+        )
+      end
+      assert.are.same({ empty }, wn.zeros(0):segment_reduce(how, { 0 }):tolist())
+    end
+  end)
 
   it("reduces each run of rows, and an empty one to zero", function()
     local lengths = { 0, 3, 1, 0, 0, 6, 0 }

@@ -11,13 +11,13 @@
 #define WN_CORE_BACKEND_H
 
 #include "core/layout.h"
-#include "core/op_list.h"
+#include "core/reduction.h"
 #include "winnow/write.h"
 
 WN_BEGIN_DECLARATIONS
 
 /* A plug-in must match exactly: raise this with any change to the table or to a type that crosses it. */
-enum { WN_BACKEND_VERSION = 2 };
+enum { WN_BACKEND_VERSION = 3 };
 
 /* What integers must satisfy: low <= value <= high, and value != 0 if `refuse_zero`. A plain value, so that
  * a device can hand it back long after the call, with the first value that it found to break it. */
@@ -39,22 +39,6 @@ typedef struct wn_selection {
     wn_map map;
     int dims;
 } wn_selection;
-
-typedef enum wn_reduction {
-    /* Integers wrap in int64 if input and output are both integers or bool; otherwise the sum is of floats,
-     * and accurate however long it is. */
-    WN_REDUCE_SUM,
-    WN_REDUCE_PROD,
-    WN_REDUCE_MEAN,
-    WN_REDUCE_VAR, /* the squared deviations over max(0, count - correction) */
-    WN_REDUCE_MIN, /* NaN wins, here and in the next three */
-    WN_REDUCE_MAX,
-    WN_REDUCE_ARGMIN, /* int64: the first such position, row-major over the reduced dimensions, from 1 */
-    WN_REDUCE_ARGMAX,
-    WN_REDUCE_ANY,
-    WN_REDUCE_ALL,
-    WN_REDUCE_COUNT /* int64: how many are not zero */
-} wn_reduction;
 
 /* Defined in core/sequence.h: ranges and counter-based random numbers. */
 typedef struct wn_sequence wn_sequence;
@@ -137,18 +121,19 @@ typedef struct wn_backend {
     bool (*scatter)(wn_context *cx, wn_combine how, const wn_array *out, const wn_array *in);
 
     /* Reduces the dimensions whose bits are set in `dims`, perhaps none, into the dense `out`, which has an
-     * element for each position of the others, in any shape. */
+     * element for each position of the others, in any shape. A float sum is accurate however long it is. */
     bool (*reduce)(wn_context *cx, wn_reduction how, double correction, const wn_array *out,
                    const wn_array *in, uint32_t dims);
 
-    /* Row s of the dense `out` is the SUM, MEAN, MIN or MAX of in's rows [ends[s - 1], ends[s]), or 0 if
-     * there are none. `ends` is dense int64; a backend that defers errors clamps it to in's rows. */
+    /* Row s of the dense `out` is the reduction of in's rows [ends[s - 1], ends[s]), or
+     * wn_value_of_empty_segment. Positions are rows of `in`. `ends` is dense int64; a backend that defers
+     * errors clamps it to in's rows. */
     bool (*reduce_segments)(wn_context *cx, wn_reduction how, const wn_array *out, const wn_array *in,
                             const wn_array *ends);
 
-    /* Running sums along `dim` into the dense `out` of in's shape, accumulated in int64, or in double if
-     * `out` is of floats. */
-    bool (*scan)(wn_context *cx, const wn_array *out, const wn_array *in, int dim);
+    /* The running reduction, a row of WN_COMBINERS, along `dim` into the dense `out` of in's shape. It is
+     * accumulated in int64, or in double if `out` is of floats. */
+    bool (*scan)(wn_context *cx, wn_reduction how, const wn_array *out, const wn_array *in, int dim);
 
     /* Softmax, or its logarithm, of floats along `dim` into the dense `out` of the same shape and dtype.
      * Where the bool `mask` (NULL, or of that shape; not with `logarithm`) is false, positions do not count

@@ -27,7 +27,7 @@ bool wn_cpu_reduce(wn_context *cx, wn_reduction how, double correction, const wn
                    const wn_array *in, uint32_t dims);
 bool wn_cpu_reduce_segments(wn_context *cx, wn_reduction how, const wn_array *out, const wn_array *in,
                             const wn_array *ends);
-bool wn_cpu_scan(wn_context *cx, const wn_array *out, const wn_array *in, int dim);
+bool wn_cpu_scan(wn_context *cx, wn_reduction how, const wn_array *out, const wn_array *in, int dim);
 bool wn_cpu_softmax(wn_context *cx, const wn_array *out, const wn_array *in, const wn_array *mask, int dim,
                     bool logarithm);
 bool wn_cpu_sort(wn_context *cx, const wn_array *values, const wn_array *positions, const wn_array *in,

@@ -1,6 +1,7 @@
-/* Reductions and running sums: the shapes, dtypes and empty cases. A backend sees only what has elements. */
+/* Reductions: the shapes, dtypes and empty cases. A backend sees only what has elements. */
 #include "winnow/reduce.h"
 
+#include "ops/reduce.h"
 #include "view/dense.h"
 #include "winnow/elementwise.h"
 
@@ -31,13 +32,12 @@ static bool make_plan(wn_context *cx, plan *made, const wn_tensor *x, const wn_o
 
 static wn_scalar value_of_nothing(wn_reduction how) {
     if (how == WN_REDUCE_MEAN || how == WN_REDUCE_VAR) return wn_real(NAN);
-    return wn_integer(how == WN_REDUCE_PROD || how == WN_REDUCE_ALL);
+    return wn_real(how == WN_REDUCE_ALL ? 1 : wn_real_identity(how));
 }
 
 static wn_tensor *reduce_empty(wn_context *cx, wn_reduction how, const wn_tensor *x, const plan *made,
                                wn_dtype dtype) {
-    bool needs_elements = how >= WN_REDUCE_MIN && how <= WN_REDUCE_ARGMAX;
-    for (int d = 0; needs_elements && d < wn_ndim(x); d++) {
+    for (int d = 0; wn_picks_element(how) && d < wn_ndim(x); d++) {
         if (made->dims >> d & 1 && wn_shape(x)[d] == 0) {
             return wn_fail_null(cx, WN_ERROR_ARGUMENT,
                                 "dimension %d of input %s is empty, so it has no extreme value", d + 1,
@@ -58,23 +58,22 @@ static wn_tensor *reduce(wn_context *cx, wn_reduction how, double correction, co
     return NULL;
 }
 
-/* The dtype of a sum or product. */
-static bool choose_dtype(wn_context *cx, const wn_tensor *x, const wn_dtype *asked, wn_dtype *dtype) {
+bool wn_choose_total_dtype(wn_context *cx, const wn_tensor *x, const wn_dtype *asked, wn_dtype *dtype) {
     if (!wn_given(cx, x)) return false;
     *dtype = asked ? *asked : wn_is_float(x->array.dtype) ? x->array.dtype : WN_INT64;
     return wn_check_dtype(cx, *dtype);
 }
 
 /* Floats must lose their fractions one by one. Any other cast does as well when it is left to the end. */
-static wn_tensor *cast_if_needed(wn_context *cx, const wn_tensor *x, wn_dtype dtype) {
+wn_tensor *wn_cast_if_needed(wn_context *cx, const wn_tensor *x, wn_dtype dtype) {
     return wn_is_float(x->array.dtype) && wn_is_integer(dtype) ? wn_to_dtype(cx, x, dtype) : wn_retain(x);
 }
 
 static wn_tensor *accumulate(wn_context *cx, wn_reduction how, wn_reduction of_bools, const wn_tensor *x,
                              const wn_over *over, const wn_dtype *asked) {
     wn_dtype dtype;
-    if (!choose_dtype(cx, x, asked, &dtype)) return NULL;
-    WN_OWNED wn_tensor *source = cast_if_needed(cx, x, dtype);
+    if (!wn_choose_total_dtype(cx, x, asked, &dtype)) return NULL;
+    WN_OWNED wn_tensor *source = wn_cast_if_needed(cx, x, dtype);
     return source ? reduce(cx, dtype == WN_BOOL ? of_bools : how, 0, source, over, dtype) : NULL;
 }
 
@@ -88,10 +87,14 @@ wn_tensor *wn_prod(wn_context *cx, const wn_tensor *x, const wn_over *over, cons
 
 wn_tensor *wn_mean(wn_context *cx, const wn_tensor *x, const wn_over *over, const wn_dtype *dtype) {
     wn_dtype chosen;
-    if (!choose_dtype(cx, x, dtype, &chosen)) return NULL;
+    if (!wn_choose_total_dtype(cx, x, dtype, &chosen)) return NULL;
     if (wn_is_float(chosen)) return reduce(cx, WN_REDUCE_MEAN, 0, x, over, chosen);
     return wn_fail_null(cx, WN_ERROR_ARGUMENT, "%s must be of floats, not %s (pass {dtype = \"float32\"})",
                         dtype ? "dtype" : "input", wn_dtype_name(dtype ? chosen : x->array.dtype));
+}
+
+wn_tensor *wn_logsumexp(wn_context *cx, const wn_tensor *x, const wn_over *over) {
+    return wn_given(cx, x) ? reduce(cx, WN_REDUCE_LOGSUMEXP, 0, x, over, wn_real_dtype(x)) : NULL;
 }
 
 static bool check_variance(wn_context *cx, const wn_tensor *x, double correction) {
@@ -165,18 +168,4 @@ wn_tensor *wn_all(wn_context *cx, const wn_tensor *x, const wn_over *over) {
 
 wn_tensor *wn_count_nonzero(wn_context *cx, const wn_tensor *x, const wn_over *over) {
     return wn_given(cx, x) ? reduce(cx, WN_REDUCE_COUNT, 0, x, over, WN_INT64) : NULL;
-}
-
-wn_tensor *wn_cumsum(wn_context *cx, const wn_tensor *x, int64_t dim, const wn_dtype *dtype) {
-    wn_dtype chosen;
-    int along;
-    if (!choose_dtype(cx, x, dtype, &chosen) || !wn_resolve_dim(cx, dim, wn_ndim(x), &along)) return NULL;
-    if (chosen == WN_BOOL) return wn_fail_null(cx, WN_ERROR_ARGUMENT, "dtype must be of numbers, not bool");
-    if (wn_ndim(x) == 0) return wn_copy_as(cx, x, chosen);
-    WN_OWNED wn_tensor *source = cast_if_needed(cx, x, chosen);
-    WN_OWNED wn_tensor *out =
-        source ? wn_tensor_new(cx, wn_backend_of(x), chosen, wn_ndim(x), wn_shape(x)) : NULL;
-    if (!out || (wn_numel(x) > 0 && !wn_backend_of(x)->scan(cx, &out->array, &source->array, along)))
-        return NULL;
-    return wn_retain(out);
 }

@@ -1,5 +1,6 @@
 /* Operations on runs of given lengths: reducing each run to a row, and repeating each row into a run.
  * Lengths are checked by rules, so a device need not wait unless it alone knows their total. */
+#include "ops/reduce.h"
 #include "view/dense.h"
 #include "view/operand.h"
 #include "winnow.h"
@@ -55,18 +56,21 @@ static bool plan_segments(wn_context *cx, const wn_tensor *x, wn_combine how, wn
     switch (how) {
     case WN_COMBINE_MIN: *reduction = WN_REDUCE_MIN; return true;
     case WN_COMBINE_MAX: *reduction = WN_REDUCE_MAX; return true;
-    case WN_COMBINE_SUM:
-        *reduction = WN_REDUCE_SUM;
-        *dtype = wn_is_float(*dtype) ? *dtype : WN_INT64;
-        return true;
+    case WN_COMBINE_SUM: *reduction = WN_REDUCE_SUM; return wn_choose_total_dtype(cx, x, NULL, dtype);
+    case WN_COMBINE_PROD: *reduction = WN_REDUCE_PROD; return wn_choose_total_dtype(cx, x, NULL, dtype);
+    case WN_COMBINE_LOGSUMEXP: *reduction = WN_REDUCE_LOGSUMEXP, *dtype = wn_real_dtype(x); return true;
+    case WN_COMBINE_ARGMIN: *reduction = WN_REDUCE_ARGMIN, *dtype = WN_INT64; return true;
+    case WN_COMBINE_ARGMAX: *reduction = WN_REDUCE_ARGMAX, *dtype = WN_INT64; return true;
     case WN_COMBINE_MEAN:
         *reduction = WN_REDUCE_MEAN;
         return wn_is_float(*dtype) ||
                wn_fail(cx, WN_ERROR_ARGUMENT,
                        "a mean needs floats, not %s (convert input with to(\"float32\"))",
                        wn_dtype_name(*dtype));
-    default: return wn_fail(cx, WN_ERROR_ARGUMENT, "a segment is reduced by sum, mean, min or max");
+    case WN_COMBINE_REPLACE: break;
     }
+    return wn_fail(cx, WN_ERROR_ARGUMENT,
+                   "a segment is reduced by sum, prod, mean, min, max, logsumexp, argmin or argmax");
 }
 
 wn_tensor *wn_segment_reduce(wn_context *cx, const wn_tensor *x, wn_combine how, const wn_tensor *lengths) {
@@ -83,7 +87,9 @@ wn_tensor *wn_segment_reduce(wn_context *cx, const wn_tensor *x, wn_combine how,
     if (!ends || !check_total(cx, ends, &total)) return NULL;
     shape[0] = wn_numel(ends);
     const wn_backend *backend = wn_backend_of(x);
-    if (wn_numel(x) == 0) return wn_filled(cx, backend, dtype, wn_ndim(x), shape, wn_integer(0));
+    if (wn_numel(x) == 0)
+        return wn_filled(cx, backend, dtype, wn_ndim(x), shape,
+                         wn_real(wn_value_of_empty_segment(reduction)));
     WN_OWNED wn_tensor *out = wn_tensor_new(cx, backend, dtype, wn_ndim(x), shape);
     return out && backend->reduce_segments(cx, reduction, &out->array, &x->array, &ends->array)
                ? wn_retain(out)

@@ -1,4 +1,4 @@
-/* Reductions and running sums. Each reads any view where it lies, and returns a dense tensor.
+/* Reductions and scans. Each reads any view where it lies, and returns a dense tensor.
  * Float sums stay accurate however long they are, and do not depend on the number of threads. */
 #ifndef WINNOW_REDUCE_H
 #define WINNOW_REDUCE_H
@@ -22,6 +22,9 @@ typedef struct wn_over {
 WN_API wn_tensor *wn_sum(wn_context *cx, const wn_tensor *x, const wn_over *over, const wn_dtype *dtype);
 WN_API wn_tensor *wn_prod(wn_context *cx, const wn_tensor *x, const wn_over *over, const wn_dtype *dtype);
 WN_API wn_tensor *wn_mean(wn_context *cx, const wn_tensor *x, const wn_over *over, const wn_dtype *dtype);
+
+/* log(sum(exp(x))), with no overflow. Integers give float32, and no elements minus infinity. */
+WN_API wn_tensor *wn_logsumexp(wn_context *cx, const wn_tensor *x, const wn_over *over);
 
 /* Of floats. The squared deviations are divided by max(0, count - correction). */
 WN_API wn_tensor *wn_var(wn_context *cx, const wn_tensor *x, const wn_over *over, double correction);
@@ -47,9 +50,18 @@ WN_API wn_tensor *wn_count_nonzero(wn_context *cx, const wn_tensor *x, const wn_
 
 /* `dtype` is as for wn_sum, but never bool. */
 WN_API wn_tensor *wn_cumsum(wn_context *cx, const wn_tensor *x, int64_t dim, const wn_dtype *dtype);
+WN_API wn_tensor *wn_cumprod(wn_context *cx, const wn_tensor *x, int64_t dim, const wn_dtype *dtype);
 
-/* The SUM, MEAN, MIN or MAX of each run of rows, [runs, rest...]; an empty run gives 0. The vector `lengths`
- * adds up to x's first size. Dtypes are those of wn_sum, wn_mean, wn_amin and wn_amax. */
+WN_API wn_tensor *wn_logcumsumexp(wn_context *cx, const wn_tensor *x, int64_t dim);
+
+/* Running extremes, where NaN wins. Unless it is NULL, `positions` takes where each came last, or NULL on
+ * failure. */
+WN_API wn_tensor *wn_cummin(wn_context *cx, const wn_tensor *x, int64_t dim, wn_tensor **positions);
+WN_API wn_tensor *wn_cummax(wn_context *cx, const wn_tensor *x, int64_t dim, wn_tensor **positions);
+
+/* Reduces each run of rows, to [runs, rest...], in the dtype that wn_sum and its kin would give. The vector
+ * `lengths` adds up to x's first size. Positions are rows of x. An empty run gives 0, but 1 for PROD and
+ * minus infinity for LOGSUMEXP. */
 WN_API wn_tensor *wn_segment_reduce(wn_context *cx, const wn_tensor *x, wn_combine how,
                                     const wn_tensor *lengths);
 

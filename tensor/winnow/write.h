@@ -34,7 +34,11 @@ typedef enum wn_combine {
     WN_COMBINE_PROD = 2,
     WN_COMBINE_MIN = 3,
     WN_COMBINE_MAX = 4,
-    WN_COMBINE_MEAN = 5
+    WN_COMBINE_MEAN = 5,
+    /* For wn_segment_reduce only. */
+    WN_COMBINE_LOGSUMEXP = 6,
+    WN_COMBINE_ARGMIN = 7,
+    WN_COMBINE_ARGMAX = 8
 } wn_combine;
 
 /* Combines the source into the positions that wn_gather_view, or wn_index_view, selects. Without

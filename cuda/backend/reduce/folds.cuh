@@ -1,9 +1,10 @@
-/* The meanings of the reductions. A fold has a State, makes one from an element's bits, merges two of them,
- * and stores the result. Floats accumulate in double. Merging commutes, so any split of a line gives the same
- * extreme. */
+/* The reductions of core/reduction.h as folds. A fold has a State, makes one from an element's bits, merges
+ * two of them, and stores the result. Floats accumulate in double. Merging commutes, so any split of a line
+ * gives the same extreme. */
 #ifndef WN_CUDA_REDUCE_FOLDS_CUH
 #define WN_CUDA_REDUCE_FOLDS_CUH
 
+#include "common/combiner.cuh"
 #include "common/elements.cuh"
 
 /* Where an element stands: its line, and its position along it from 0. */
@@ -11,16 +12,37 @@ struct Spot {
     int64_t line, position;
 };
 
-/* SUM, PROD, MEAN, and VAR about given means. */
-struct RealFold {
+/* Any row of WN_COMBINERS that has no faster fold, by its Combiner. */
+template <class C> struct CombinerFold {
+    using State = typename C::Value;
+    wn_dtype dtype;
+
+    __device__ State start() const {
+        return C::identity();
+    }
+
+    __device__ State lift(uint64_t bits, Spot) const {
+        return decode<State>(bits, dtype);
+    }
+
+    __device__ State merge(State a, State b) const {
+        return C::combine(a, b);
+    }
+
+    __device__ void finish(State state, int64_t, void *out, wn_dtype out_dtype) const {
+        store(out, out_dtype, state);
+    }
+};
+
+/* MEAN, and VAR about given means. */
+struct MeanFold {
     using State = double;
-    wn_reduction how;
     wn_dtype dtype;
     const double *means;
     double correction;
 
     __device__ State start() const {
-        return how == WN_REDUCE_PROD;
+        return 0;
     }
 
     __device__ State lift(uint64_t bits, Spot spot) const {
@@ -31,35 +53,33 @@ struct RealFold {
     }
 
     __device__ State merge(State a, State b) const {
-        return how == WN_REDUCE_PROD ? a * b : a + b;
+        return a + b;
     }
 
     __device__ void finish(State state, int64_t count, void *out, wn_dtype out_dtype) const {
-        if (how == WN_REDUCE_MEAN || how == WN_REDUCE_VAR) state /= fmax(0.0, count - correction);
-        store(out, out_dtype, state);
+        store(out, out_dtype, state / fmax(0.0, count - correction));
     }
 };
 
-/* SUM and PROD of integers, which wrap. */
-struct IntegerFold {
-    using State = uint64_t;
-    bool multiplies;
+struct LogSumExpFold {
+    using State = wn_exp_sum;
     wn_dtype dtype;
 
     __device__ State start() const {
-        return multiplies;
+        return {wn_real_identity(WN_REDUCE_LOGSUMEXP), 0};
     }
 
     __device__ State lift(uint64_t bits, Spot) const {
-        return decode<int64_t>(bits, dtype);
+        double value = decode<double>(bits, dtype);
+        return {value, isfinite(value) ? 1 : exp(value)};
     }
 
     __device__ State merge(State a, State b) const {
-        return multiplies ? a * b : a + b;
+        return wn_merge_exp_sums(a, b);
     }
 
     __device__ void finish(State state, int64_t, void *out, wn_dtype out_dtype) const {
-        store(out, out_dtype, (int64_t)state);
+        store(out, out_dtype, wn_exp_shift(state.peak) + log(state.sum));
     }
 };
 
@@ -104,7 +124,6 @@ struct ExtremeFold {
     }
 
     __device__ State lift(uint64_t bits, Spot spot) const {
-
         return {format.merit(bits, least), bits, spot.position};
     }
 

@@ -39,6 +39,7 @@ struct Job {
     const int64_t *ends;   /* NULL unless for segments */
     int64_t columns;
     Filter filter;
+    wn_reduction how;
 
     __device__ Line line(int64_t index) const {
         if (!ends) return {index * length, 1, length};
@@ -51,8 +52,9 @@ struct Job {
     template <class Fold>
     __device__ void finish(const Fold &fold, typename Fold::State state, int64_t index, int64_t count) const {
         void *result = out + index * wn_width(out_dtype);
-        if (count == 0) return store_bits(result, wn_width(out_dtype), 0);
+        if (count == 0) return store(result, out_dtype, wn_value_of_empty_segment(how));
         fold.finish(state, filter.bits ? filter.passing : count, result, out_dtype);
+        if (ends && wn_finds_position(how)) *(int64_t *)result += line(index).first / columns;
     }
 };
 
@@ -135,29 +137,30 @@ bool run_variance(wn_context *cx, const Job &job, double correction, bool along)
     Job averaging = job;
     averaging.out = (char *)means.data;
     averaging.out_dtype = WN_FLOAT64;
-    return run(cx, averaging, RealFold{WN_REDUCE_MEAN, job.in.dtype, nullptr, 0}, along) &&
-           run(cx, job, RealFold{WN_REDUCE_VAR, job.in.dtype, means.data, correction}, along);
+    return run(cx, averaging, MeanFold{job.in.dtype, nullptr, 0}, along) &&
+           run(cx, job, MeanFold{job.in.dtype, means.data, correction}, along);
 }
 
-bool run_reduction(wn_context *cx, wn_reduction how, double correction, const Job &job, bool along) {
+bool run_reduction(wn_context *cx, double correction, const Job &job, bool along) {
+    wn_reduction how = job.how;
     wn_dtype dtype = job.in.dtype;
-    switch (how) {
-    case WN_REDUCE_SUM:
-    case WN_REDUCE_PROD:
-        if (!wn_is_float(dtype) && !wn_is_float(job.out_dtype))
-            return run(cx, job, IntegerFold{how == WN_REDUCE_PROD, dtype}, along);
-        [[fallthrough]];
-    case WN_REDUCE_MEAN: return run(cx, job, RealFold{how, dtype, nullptr, 0}, along);
-    case WN_REDUCE_VAR: return run_variance(cx, job, correction, along);
-    case WN_REDUCE_ANY:
-    case WN_REDUCE_ALL:
-    case WN_REDUCE_COUNT: return run(cx, job, CountFold{how, Format(dtype)}, along);
-    default: break;
+    if (how == WN_REDUCE_MEAN) return run(cx, job, MeanFold{dtype, nullptr, 0}, along);
+    if (how == WN_REDUCE_VAR) return run_variance(cx, job, correction, along);
+    if (how == WN_REDUCE_LOGSUMEXP) return run(cx, job, LogSumExpFold{dtype}, along);
+    if (how == WN_REDUCE_ANY || how == WN_REDUCE_ALL || how == WN_REDUCE_COUNT)
+        return run(cx, job, CountFold{how, Format(dtype)}, along);
+    if (wn_picks_element(how)) {
+        bool least = how == WN_REDUCE_MIN || how == WN_REDUCE_ARGMIN;
+        return run(cx, job, ExtremeFold{least, wn_finds_position(how), dtype, Format(dtype)}, along);
     }
-    bool least = how == WN_REDUCE_MIN || how == WN_REDUCE_ARGMIN;
-    return run(cx, job,
-               ExtremeFold{least, how == WN_REDUCE_ARGMIN || how == WN_REDUCE_ARGMAX, dtype, Format(dtype)},
-               along);
+    return with_combiner(how, wn_is_float(dtype) || wn_is_float(job.out_dtype), [&](auto combiner) {
+        constexpr wn_reduction row = decltype(combiner)::how;
+        /* No kernels are made for the rows that were served above. */
+        if constexpr (row != WN_REDUCE_MIN && row != WN_REDUCE_MAX && row != WN_REDUCE_LOGSUMEXP)
+            return run(cx, job, CombinerFold<decltype(combiner)>{dtype}, along);
+        else
+            return false;
+    });
 }
 
 /* Whether the dimension with the shortest steps through memory is one of `dims`. */
@@ -174,7 +177,7 @@ constexpr int64_t SPARSE = 32;
 
 /* Whether to read all the rows that a mask view selects from, through a filter. */
 bool is_filtered(wn_reduction how, const wn_array &in, uint32_t dims, wn_array *whole, wn_selection *rows) {
-    return how != WN_REDUCE_ARGMIN && how != WN_REDUCE_ARGMAX && dims & 1 && as_selection(in, whole, rows) &&
+    return !wn_finds_position(how) && dims & 1 && as_selection(in, whole, rows) &&
            rows->map.length >= rows->map.limit / SPARSE;
 }
 
@@ -201,9 +204,16 @@ bool entry::reduce(wn_context *cx, wn_reduction how, double correction, const wn
         length = filter.row.size() * rows.map.limit;
         in = &whole;
     }
-    Job job = {
-        operand_of(as_lines(*in, dims)), first_element(*out), out->dtype, count, length, nullptr, 0, filter};
-    return run_reduction(cx, how, correction, job, runs_along(in->layout, dims));
+    Job job = {operand_of(as_lines(*in, dims)),
+               first_element(*out),
+               out->dtype,
+               count,
+               length,
+               nullptr,
+               0,
+               filter,
+               how};
+    return run_reduction(cx, correction, job, runs_along(in->layout, dims));
 }
 
 bool entry::reduce_segments(wn_context *cx, wn_reduction how, const wn_array *out, const wn_array *in,
@@ -216,6 +226,7 @@ bool entry::reduce_segments(wn_context *cx, wn_reduction how, const wn_array *ou
                in->layout.shape[0],
                (const int64_t *)first_element(*ends),
                columns,
-               {}};
-    return run_reduction(cx, how, 0, job, columns == 1);
+               {},
+               how};
+    return run_reduction(cx, 0, job, columns == 1);
 }

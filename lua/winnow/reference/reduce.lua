@@ -18,6 +18,11 @@ prod(input, dim: Dims, keepdim?, {dtype}) -> Tensor
   The product. Integers and bools multiply as int64.
   > wn.arange(4):prod() --> 24
 
+logsumexp(input) -> number
+logsumexp(input, dim: Dims, keepdim?) -> Tensor
+  The logarithm of the sum of exponentials, with no overflow. Integers give float32.
+  > wn.tensor{{1000.0, 1000.0}}:logsumexp(2) --> {1000.6932} float32[1]
+
 var(input) -> number
 var(input, dim: Dims, unbiased?: boolean, keepdim?, {correction: number}) -> Tensor
   The variance of floats: squared deviations over the count less `correction`, which defaults to 1.
@@ -88,8 +93,26 @@ cumsum(input, dim, {dtype}) -> Tensor
   The running sum along a dimension.
   > wn.arange(4):cumsum(1) --> {1, 3, 6, 10} int64[4]
 
+cumprod(input, dim, {dtype}) -> Tensor
+  The running product along a dimension.
+  > wn.arange(4):cumprod(1) --> {1, 2, 6, 24} int64[4]
+
+logcumsumexp(input, dim) -> Tensor
+  The running `logsumexp` along a dimension.
+  > wn.zeros(2):logcumsumexp(1) --> {0.0000, 0.6931} float32[2]
+
+cummin(input, dim) -> Tensor, Tensor
+  The least value so far along a dimension, and the position where it came last. NaN wins.
+  > (wn.tensor{3, 1, 2}:cummin(1)) --> {3, 1, 1} int64[3]
+
+cummax(input, dim) -> Tensor, Tensor
+  The greatest value so far along a dimension, and the position where it came last. NaN wins.
+  > local values, positions = wn.tensor{3, 1, 3}:cummax(1)
+  > positions --> {1, 1, 3} int64[3]
+
 segment_reduce(input, reduce: string, lengths: Index) -> Tensor
-  The "sum", "mean", "min" or "max" of each run of rows. The lengths add up to `#x`, and an empty run gives 0.
+  The "sum", "prod", "mean", "min", "max", "logsumexp", "argmin" or "argmax" of each run of rows. The lengths add
+  up to `#x`, and positions are rows of x. An empty run gives 0, but 1 for "prod" and minus infinity for "logsumexp".
   > wn.arange(4):segment_reduce("sum", {lengths = {1, 0, 3}}) --> {1, 0, 9} int64[3]
 
 softmax(input, dim, {dtype}) -> Tensor

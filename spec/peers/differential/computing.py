@@ -14,7 +14,7 @@ from torch import Tensor
 EXACT_UNARY = (
     "neg abs sign square relu floor ceil round trunc isnan isinf isfinite logical_not bitwise_not".split()
 )
-ROUNDED_UNARY = "reciprocal sqrt rsqrt exp expm1 log log1p log2 log10 sin cos tanh erf sigmoid".split()
+ROUNDED_UNARY = "reciprocal sqrt rsqrt exp expm1 log log1p log2 log10 sin cos tan tanh erf sigmoid".split()
 COMPARISONS = "eq ne lt le gt ge".split()
 BITWISE = {
     "bitwise_and": "&",
@@ -43,6 +43,19 @@ def unary(p: Program) -> None:
         check_in_place(p, Call(target(p, dtype=p.choice(FLOATS * 4 + DTYPES)), name + "_"), scale)
     else:
         p.check_call(Call(operand(p), name), scale)
+
+
+def activation(p: Program) -> None:
+    name, x = p.choice(["silu", "gelu", "softplus", "logaddexp"]), operand(p, None, p.choice(FLOATS))
+    if name == "logaddexp":
+        p.check_call(Call(x, name, operand(p, p.broadcastable(x.shape), x.store.dtype)), 1.0)
+        return
+    keywords = p.options(beta=[0.3, 2, -1], threshold=[1, 5]) if name == "softplus" else {}
+    keywords |= {"approximate": "tanh"} if name == "gelu" else {}
+    function = getattr(torch.nn.functional, name)
+    p.check(
+        Call(x, name, **keywords).lua, lambda: function(x.torch.double(), **keywords).to(x.store.dtype), 1.0
+    )
 
 
 def partner(p: Program, x: Variable, dtypes: list[torch.dtype], may_be_number: bool = True) -> Any:

@@ -69,6 +69,53 @@ def cumsum(p: Program) -> None:
     p.check_call(Call(x, "cumsum", p.dim(x.ndim), **keywords), sum_scale(x))
 
 
+def exponential(p: Program) -> None:
+    name, x = p.choice(["logsumexp", "logcumsumexp"]), operand(p, p.shape(1), p.choice(FLOATS))
+    keywords = p.options(keepdim=[True, False]) if name == "logsumexp" else {}
+    dim = p.dim(x.ndim)
+
+    def oracle() -> Tensor:
+        result: Tensor = getattr(x.torch.double(), name)(dim.torch, **keywords)
+        return result.to(x.store.dtype)
+
+    p.check(Call(x, name, dim, **keywords).lua, oracle, 1.0, keywords.get("keepdim", False))
+
+
+def scan(p: Program) -> None:
+    name = p.choice(["cumprod", "cummax", "cummin"])
+    if name == "cumprod":
+        x = operand(p, [min(size, 3) for size in p.shape()], p.choice(INTEGERS + FLOATS[2:]), extremes=False)
+        p.check_call(Call(x, name, p.dim(x.ndim)), 0.0)
+        return
+    x = operand(p)
+    call = Call(x, name, p.dim(x.ndim))
+    p.check(call.lua, lambda: (call()[0], differences.positions(call()[1])))
+
+
+def segment_kinds(p: Program) -> None:
+    """Against a loop over the runs, since torch.segment_reduce lacks most of these."""
+    lengths = positions_in(p, [p.randint(1, 6)], 5)
+    how = p.choice(["prod", "logsumexp", "argmin", "argmax"])
+    shape = [int(lengths.sum()), *(min(size, 18) for size in p.shape(0, 2))]
+    x = operand(p, shape, p.choice(FLOATS if how == "logsumexp" else NUMBERS), extremes=how != "prod")
+
+    def reduce_run(run: Tensor, first: int) -> Tensor:
+        if how.startswith("arg"):
+            found = getattr(run, how)(0) + first if len(run) else torch.full(shape[1:], -1)
+            return differences.positions(found)
+        return getattr(run.double(), how)(0).to(run.dtype) if run.is_floating_point() else run.prod(0)
+
+    def oracle() -> Tensor:
+        firsts = (lengths.cumsum(0) - lengths).tolist()
+        return torch.stack(list(map(reduce_run, x.torch.split(lengths.tolist()), firsts)))
+
+    p.check(
+        Call(x, "segment_reduce", how, holding(p, lengths)).lua,
+        oracle,
+        {"prod": 0.0, "logsumexp": 1.0}.get(how),
+    )
+
+
 def segment_reduce(p: Program) -> None:
     lengths = positions_in(p, [p.randint(1, 6)], p.choice([2, 5, 20]))
     rest = [min(size, 18) for size in p.shape(0, 2)]

@@ -17,18 +17,14 @@ enum {
     STRETCH = 1 << 20
 };
 
-static wn_fold_kind kind_of(wn_reduction how, wn_dtype in) {
-    switch (how) {
-    case WN_REDUCE_SUM: return in == WN_BOOL ? WN_FOLD_COUNT : WN_FOLD_SUM;
-    case WN_REDUCE_MEAN: return WN_FOLD_SUM;
-    case WN_REDUCE_PROD: return WN_FOLD_PRODUCT;
-    case WN_REDUCE_VAR: return WN_FOLD_MOMENTS;
-    case WN_REDUCE_MIN:
-    case WN_REDUCE_MAX: return WN_FOLD_EXTREME;
-    case WN_REDUCE_ARGMIN:
-    case WN_REDUCE_ARGMAX: return WN_FOLD_ARG;
-    default: return WN_FOLD_COUNT;
-    }
+static const wn_fold_kernels *kernels_for(wn_fold_kind kind) {
+    if (kind == WN_FOLD_COMBINER) return WN_CHOSEN(wn_fold_combiner_portable, wn_fold_combiner_avx2);
+    if (kind == WN_FOLD_EXP_SUM) return WN_CHOSEN(wn_fold_logsumexp_portable, wn_fold_logsumexp_avx2);
+    return WN_CHOSEN(wn_fold_portable, wn_fold_avx2);
+}
+
+static void transpose(void *to, const void *from, int64_t rows, int64_t columns, int64_t width) {
+    WN_CHOSEN(wn_transpose_portable, wn_transpose_avx2)->run(to, from, rows, columns, width);
 }
 
 static wn_dtype reading_dtype(wn_reduction how, wn_fold_kind kind, wn_dtype in, wn_dtype out) {
@@ -41,10 +37,10 @@ static wn_dtype reading_dtype(wn_reduction how, wn_fold_kind kind, wn_dtype in, 
 
 void wn_folder_open(wn_folder *folder, const wn_context *cx, wn_reduction how, double correction,
                     const wn_array *in, int64_t inner, wn_dtype out_dtype) {
-    wn_fold_kind kind = kind_of(how, in->dtype);
+    wn_fold_kind kind = how == WN_REDUCE_SUM && in->dtype == WN_BOOL ? WN_FOLD_COUNT : wn_fold_kind_of(how);
     wn_ordering ordering = {.flip = how == WN_REDUCE_MIN || how == WN_REDUCE_ARGMIN ? -1 : 0};
     folder->cx = cx;
-    folder->kernels = WN_CHOSEN(wn_fold_portable, wn_fold_avx2);
+    folder->kernels = kernels_for(kind);
     folder->fold = (wn_fold){how, kind, reading_dtype(how, kind, in->dtype, out_dtype), ordering, correction};
     folder->inner = inner;
     wn_iterator_open(&folder->in, in);
@@ -136,7 +132,7 @@ static int64_t fold_few_columns(const wn_folder *folder, wn_accumulators into, i
     wn_tile tile, turned;
     int64_t inner = folder->inner, count = wn_min(length, WN_TILE / inner);
     const void *values = wn_iterator_read(&folder->in, first, count * inner, folder->fold.dtype, &tile);
-    folder->kernels->transpose(&turned, values, count, inner, wn_width(folder->fold.dtype));
+    transpose(&turned, values, count, inner, wn_width(folder->fold.dtype));
     folder->kernels->runs(&folder->fold, into, seen, &turned, inner, count);
     return count;
 }
@@ -184,7 +180,7 @@ static void fold_short_blocks(const wn_folder *folder, wn_accumulators into, con
     const void *rows[SHORT_RUN + WN_ROWS_AHEAD];
     int width = wn_width(folder->fold.dtype);
     int64_t inner = folder->inner;
-    folder->kernels->transpose(&turned, values, blocks, length, inner * width);
+    transpose(&turned, values, blocks, length, inner * width);
     list_even_rows(rows, &turned, length, blocks * inner * width);
     folder->kernels->rows(&folder->fold, into, 0, rows, length, blocks * inner);
 }
@@ -202,7 +198,7 @@ static void fold_tile_of_blocks(const wn_folder *folder, wn_accumulators into, i
     }
     for (int64_t b = 0; inner > 1 && b < blocks; b++) {
         int64_t at = b * size * width;
-        folder->kernels->transpose(turned.u8 + at, values + at, length, inner, width);
+        transpose(turned.u8 + at, values + at, length, inner, width);
     }
     folder->kernels->runs(&folder->fold, into, 0, inner > 1 ? (void *)&turned : values, blocks * inner,
                           length);

@@ -10,13 +10,23 @@
 
 /* What an accumulator holds. */
 typedef enum wn_fold_kind {
-    WN_FOLD_SUM,     /* a double if the elements are floats, and else an int64 */
-    WN_FOLD_PRODUCT, /* likewise */
-    WN_FOLD_COUNT,   /* the number of elements that are not zero */
-    WN_FOLD_EXTREME, /* the highest key */
-    WN_FOLD_ARG,     /* the highest key and, in `extra`, where it first came, from 0 */
-    WN_FOLD_MOMENTS  /* the mean and, in `extra`, the sum of squared deviations from it */
+    WN_FOLD_SUM,      /* a double if the elements are floats, and else an int64 */
+    WN_FOLD_COMBINER, /* likewise, for any row of WN_COMBINERS */
+    WN_FOLD_EXP_SUM,  /* a wn_exp_sum */
+    WN_FOLD_COUNT,    /* the number of elements that are not zero */
+    WN_FOLD_EXTREME,  /* the highest key */
+    WN_FOLD_ARG,      /* the highest key and, in `extra`, where it first came, from 0 */
+    WN_FOLD_MOMENTS   /* the mean and, in `extra`, the sum of squared deviations from it */
 } wn_fold_kind;
+
+/* The reductions that have a faster fold than their combiner's, or have no combiner. */
+WN_SHARED wn_fold_kind wn_fold_kind_of(wn_reduction how) {
+    if (how == WN_REDUCE_SUM || how == WN_REDUCE_MEAN) return WN_FOLD_SUM;
+    if (how == WN_REDUCE_COUNT || how == WN_REDUCE_ANY || how == WN_REDUCE_ALL) return WN_FOLD_COUNT;
+    if (wn_picks_element(how)) return wn_finds_position(how) ? WN_FOLD_ARG : WN_FOLD_EXTREME;
+    if (how == WN_REDUCE_VAR) return WN_FOLD_MOMENTS;
+    return how == WN_REDUCE_LOGSUMEXP ? WN_FOLD_EXP_SUM : WN_FOLD_COMBINER;
+}
 
 typedef struct wn_fold {
     wn_reduction how;
@@ -55,11 +65,18 @@ typedef struct wn_fold_kernels {
                   int64_t count);
     /* Leaves the results in `value`, as wn_fold_result_dtype. */
     void (*finish)(const wn_fold *fold, wn_accumulators all, int64_t seen, int64_t count);
-    /* to[c][r] = from[r][c], for items of `width` bytes. */
-    void (*transpose)(void *to, const void *from, int64_t rows, int64_t columns, int64_t width);
 } wn_fold_kernels;
 
 extern const wn_fold_kernels wn_fold_portable, wn_fold_avx2;
+extern const wn_fold_kernels wn_fold_combiner_portable, wn_fold_combiner_avx2;
+extern const wn_fold_kernels wn_fold_logsumexp_portable, wn_fold_logsumexp_avx2;
+
+typedef struct wn_transpose_kernels {
+    /* to[c][r] = from[r][c], for items of `width` bytes. */
+    void (*run)(void *to, const void *from, int64_t rows, int64_t columns, int64_t width);
+} wn_transpose_kernels;
+
+extern const wn_transpose_kernels wn_transpose_portable, wn_transpose_avx2;
 
 /* An iterator seen as rows of `inner` elements, to be folded down its columns. */
 typedef struct wn_folder {

@@ -80,8 +80,7 @@ static void open_job(job *work, const wn_context *cx, wn_reduction how, double c
         wn_array_copy(&source, in);
         wn_array_copy(&target, out);
         keepdim_output(&target.layout, out, &in->layout, dims);
-        inner =
-            arrange(&target, &source, dims, work->length, how == WN_REDUCE_ARGMIN || how == WN_REDUCE_ARGMAX);
+        inner = arrange(&target, &source, dims, work->length, wn_finds_position(how));
         in = &source;
         out = &target;
     }

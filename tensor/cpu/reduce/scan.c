@@ -1,5 +1,6 @@
-/* Running sums of [outer, length, inner] along `length`. A task owns whole columns, so each sum is made in
- * one order whatever the thread count. Floats are carried in double and rounded only as they are stored. */
+/* Running reductions of [outer, length, inner] along `length`. A task owns whole columns, so each result is
+ * made in one order whatever the thread count. Floats are carried in double and rounded only as they are
+ * stored. */
 #include "cpu/reduce/scan.h"
 #include "cpu/backend.h"
 #include "cpu/isa.h"
@@ -11,6 +12,7 @@ enum { TASK_ELEMENTS = 1 << 15 };
 
 typedef struct job {
     const wn_context *cx;
+    wn_reduction how;
     wn_iterator in;
     char *out;
     wn_dtype out_dtype, dtype;
@@ -20,17 +22,17 @@ typedef struct job {
 
 static void scan_columns(const job *work, int64_t first_row, int64_t end_row, int64_t column) {
     const wn_scan_kernels *kernels = WN_CHOSEN(wn_scan_portable, wn_scan_avx2);
-    wn_tile tile, sums;
+    wn_tile tile, results;
     wn_cell carry[WN_TILE];
     int64_t width = wn_min(work->panel_width, work->inner - column), batch = wn_max(1, WN_TILE / work->inner);
-    wn_scan scan = {work->dtype, carry, width, work->length, 0};
+    wn_scan scan = {work->how, work->dtype, carry, width, work->length, 0};
     for (int64_t row = first_row; row < end_row && !wn_should_stop(work->cx); row += batch) {
         int64_t rows = wn_min(batch, end_row - row), first = row * work->inner + column;
         const void *values = wn_iterator_read(&work->in, first, rows * width, work->dtype, &tile);
         char *to = work->out + first * wn_width(work->out_dtype);
         bool is_direct = work->dtype == work->out_dtype;
-        kernels->advance(&scan, is_direct ? (void *)to : &sums, values, rows);
-        if (!is_direct) wn_cast(to, work->out_dtype, &sums, work->dtype, rows * width);
+        kernels->advance(&scan, is_direct ? (void *)to : &results, values, rows);
+        if (!is_direct) wn_cast(to, work->out_dtype, &results, work->dtype, rows * width);
     }
 }
 
@@ -45,9 +47,10 @@ static void scan_task(void *argument, int64_t task, int worker) {
         scan_columns(work, block * work->length, end_block * work->length, panel * work->panel_width);
 }
 
-bool wn_cpu_scan(wn_context *cx, const wn_array *out, const wn_array *in, int dim) {
+bool wn_cpu_scan(wn_context *cx, wn_reduction how, const wn_array *out, const wn_array *in, int dim) {
     job work;
     work.cx = cx;
+    work.how = how;
     wn_iterator_open(&work.in, in);
     work.out = out->data + out->layout.offset * wn_width(out->dtype);
     work.out_dtype = out->dtype;

@@ -41,7 +41,10 @@ static void reduce_segment(const job *work, row_list *list, wn_accumulators into
     const wn_folder *folder = &work->folder;
     int64_t start = start_of(work, segment), length = work->ends[segment] - start;
     if (length == 0) {
-        memset(into.value, 0, (size_t)width * sizeof(wn_cell));
+        wn_cell empty;
+        wn_store_real(&empty, wn_fold_result_dtype(&folder->fold),
+                      wn_value_of_empty_segment(folder->fold.how));
+        for (int64_t j = 0; j < width; j++) into.value[j] = empty;
         return;
     }
     if (list && length <= LISTED_ROWS) {
@@ -55,6 +58,7 @@ static void reduce_segment(const job *work, row_list *list, wn_accumulators into
         wn_fold_blocks(folder, into, start * folder->inner + column, 1, length, width);
     }
     folder->kernels->finish(&folder->fold, into, length, width);
+    for (int64_t j = 0; folder->fold.kind == WN_FOLD_ARG && j < width; j++) into.value[j].i64 += start;
 }
 
 static void segments_task(void *argument, int64_t task, int worker) {

@@ -32,7 +32,7 @@ WN_SHARED double real_at(variant v, const void *values, int64_t i) {
     return v.dtype == WN_FLOAT32 ? ((const float *)values)[i] : ((const double *)values)[i];
 }
 
-/* Unsigned, so that sums and products wrap. */
+/* Unsigned, so that sums wrap. */
 WN_SHARED uint64_t whole_at(variant v, const void *values, int64_t i) {
     return (uint64_t)(v.dtype == WN_INT32 ? ((const int32_t *)values)[i] : ((const int64_t *)values)[i]);
 }
@@ -67,10 +67,6 @@ WN_SHARED void absorb(variant v, wn_cell *restrict value, wn_cell *restrict extr
         double share = (double)more / (double)(seen + more), gap = next.value.f64 - value[j].f64;
         value[j].f64 += gap * share;
         extra[j].f64 += next.extra.f64 + gap * ((double)seen * share) * gap;
-    } else if (v.kind == WN_FOLD_PRODUCT && is_real) {
-        value[j].f64 *= next.value.f64;
-    } else if (v.kind == WN_FOLD_PRODUCT) {
-        value[j].i64 = (int64_t)((uint64_t)value[j].i64 * (uint64_t)next.value.i64);
     } else if (v.kind == WN_FOLD_SUM && is_real) {
         value[j].f64 += next.value.f64;
     } else {
@@ -82,7 +78,6 @@ WN_SHARED void absorb(variant v, wn_cell *restrict value, wn_cell *restrict extr
 WN_SHARED void clear(variant v, wn_accumulators all, int64_t count) {
     wn_cell start = {0};
     if (v.kind == WN_FOLD_EXTREME || v.kind == WN_FOLD_ARG) start.i64 = INT64_MIN;
-    if (v.kind == WN_FOLD_PRODUCT) wn_store_integer(&start, wn_is_float(v.dtype) ? WN_FLOAT64 : WN_INT64, 1);
     for (int64_t j = 0; j < count; j++) all.value[j].i64 = start.i64;
     if (v.kind != WN_FOLD_ARG && v.kind != WN_FOLD_MOMENTS) return;
     for (int64_t j = 0; j < count; j++) all.extra[j].i64 = 0;
@@ -148,18 +143,6 @@ WN_SHARED double sum_around(variant v, const void *values, int count, double cen
     return sum;
 }
 
-/* In order, so that a zero early on is never met by an overflow from later. */
-WN_SHARED wn_cell product_of(variant v, wn_cell product, const void *values, int count) {
-    for (int i = 0; i < count; i++) {
-        if (wn_is_float(v.dtype)) {
-            product.f64 *= real_at(v, values, i);
-        } else {
-            product.i64 = (int64_t)((uint64_t)product.i64 * whole_at(v, values, i));
-        }
-    }
-    return product;
-}
-
 WN_SHARED int64_t count_of(variant v, const void *values, int count) {
     /* The narrowest counter that cannot overflow fills the most lanes. */
     uint16_t of_bytes = 0;
@@ -196,10 +179,6 @@ WN_SHARED int first_with_key(variant v, const void *values, int count, int64_t k
 WN_SHARED void fold_run(variant v, wn_accumulators into, int64_t j, int64_t seen, const void *values,
                         int count) {
     accumulator run = {{0}, {0}};
-    if (v.kind == WN_FOLD_PRODUCT) {
-        into.value[j] = product_of(v, into.value[j], values, count);
-        return;
-    }
     if (v.kind == WN_FOLD_COUNT) {
         run.value.i64 = count_of(v, values, count);
     } else if (v.kind == WN_FOLD_EXTREME || v.kind == WN_FOLD_ARG) {
@@ -395,11 +374,12 @@ WN_SHARED void serve_kind(const wn_fold *fold, wn_fold_kind kind, request r) {
 WN_SHARED void dispatch(const wn_fold *fold, request r) {
     switch (fold->kind) {
     case WN_FOLD_SUM: serve_kind(fold, WN_FOLD_SUM, r); break;
-    case WN_FOLD_PRODUCT: serve_kind(fold, WN_FOLD_PRODUCT, r); break;
     case WN_FOLD_COUNT: serve_kind(fold, WN_FOLD_COUNT, r); break;
     case WN_FOLD_EXTREME: serve_kind(fold, WN_FOLD_EXTREME, r); break;
     case WN_FOLD_ARG: serve_kind(fold, WN_FOLD_ARG, r); break;
     case WN_FOLD_MOMENTS: serve_kind(fold, WN_FOLD_MOMENTS, r); break;
+    case WN_FOLD_COMBINER:
+    case WN_FOLD_EXP_SUM: break; /* these have kernels of their own */
     }
 }
 
@@ -487,4 +467,5 @@ static void transpose(void *to, const void *from, int64_t height, int64_t column
     }
 }
 
-const wn_fold_kernels WN_BUILT_AS(wn_fold_portable, wn_fold_avx2) = {runs, rows, merge, finish, transpose};
+const wn_fold_kernels WN_BUILT_AS(wn_fold_portable, wn_fold_avx2) = {runs, rows, merge, finish};
+const wn_transpose_kernels WN_BUILT_AS(wn_transpose_portable, wn_transpose_avx2) = {transpose};

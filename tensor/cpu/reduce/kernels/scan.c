@@ -1,77 +1,82 @@
-/* The loops of cpu/reduce/scan.h, inlined for each dtype. Integers wrap. */
+/* The loops of cpu/reduce/scan.h, inlined for each combiner and dtype. Integers wrap. */
 #include "cpu/reduce/scan.h"
 
 #include "cpu/elementwise/kernels/values.h"
 #include "cpu/isa.h"
 
-/* Both add element i to the carry, and store the sum. */
+/* Constant in each loop. */
+typedef struct variant {
+    wn_reduction how;
+    wn_dtype dtype;
+} variant;
 
-WN_SHARED uint64_t step_whole(uint64_t carry, void *sums, const void *values, int64_t i) {
-    carry += ((const uint64_t *)values)[i];
-    ((uint64_t *)sums)[i] = carry;
-    return carry;
+/* A carry is the int64 or the double of a value. */
+WN_SHARED wn_dtype carried(variant v) {
+    return v.dtype == WN_INT64 ? WN_INT64 : WN_FLOAT64;
 }
 
-WN_SHARED double step_real(wn_dtype dtype, double carry, void *sums, const void *values, int64_t i) {
-    carry += wn_load_real((const char *)values + i * wn_width(dtype), dtype);
-    wn_store_real((char *)sums + i * wn_width(dtype), dtype, carry);
+WN_SHARED wn_value identity_of(variant v) {
+    return wn_value_of(wn_integer_identity(v.how), 0, wn_real_identity(v.how));
+}
+
+/* Combines element i with the carry, and stores the result. */
+WN_SHARED wn_value step(variant v, wn_value carry, void *results, const void *values, int64_t i) {
+    wn_value next = wn_load_value(v.dtype, values, i);
+    if (v.dtype == WN_FLOAT32) next.d = next.f;
+    carry = wn_combined(v.how, carry, next);
+    wn_store_value(v.dtype, results, i, wn_value_of(carry.i, (float)carry.d, carry.d));
     return carry;
 }
 
 /* Rows [first, end), with no new start among them. With few columns each carry stays in a register. */
-WN_SHARED void run_down(wn_dtype dtype, wn_scan scan, void *sums, const void *values, int64_t first,
+WN_SHARED void run_down(variant v, wn_scan scan, void *results, const void *values, int64_t first,
                         int64_t end) {
     for (int64_t j = 0; j < scan.width; j++) {
-        if (dtype == WN_INT64) {
-            uint64_t carry = scan.done > 0 ? (uint64_t)scan.carry[j].i64 : 0;
-            for (int64_t row = first; row < end; row++)
-                carry = step_whole(carry, sums, values, row * scan.width + j);
-            scan.carry[j].i64 = (int64_t)carry;
-        } else {
-            double carry = scan.done > 0 ? scan.carry[j].f64 : 0;
-            for (int64_t row = first; row < end; row++)
-                carry = step_real(dtype, carry, sums, values, row * scan.width + j);
-            scan.carry[j].f64 = carry;
-        }
+        wn_value carry = scan.done > 0 ? wn_load_value(carried(v), scan.carry, j) : identity_of(v);
+        for (int64_t row = first; row < end; row++)
+            carry = step(v, carry, results, values, row * scan.width + j);
+        wn_store_value(carried(v), scan.carry, j, carry);
     }
 }
 
-WN_SHARED void run_across(wn_dtype dtype, wn_scan scan, void *sums, const void *values, int64_t first,
+WN_SHARED void run_across(variant v, wn_scan scan, void *results, const void *values, int64_t first,
                           int64_t end) {
-    wn_cell *carry = scan.carry;
-    if (scan.done == 0) memset(carry, 0, (size_t)scan.width * sizeof *carry);
+    for (int64_t j = 0; scan.done == 0 && j < scan.width; j++)
+        wn_store_value(carried(v), scan.carry, j, identity_of(v));
     for (int64_t at = first * scan.width; at < end * scan.width; at += scan.width) {
         WN_IN_STEP
         for (int64_t j = 0; j < scan.width; j++) {
-            if (dtype == WN_INT64) {
-                carry[j].i64 = (int64_t)step_whole((uint64_t)carry[j].i64, sums, values, at + j);
-            } else {
-                carry[j].f64 = step_real(dtype, carry[j].f64, sums, values, at + j);
-            }
+            wn_value carry = wn_load_value(carried(v), scan.carry, j);
+            wn_store_value(carried(v), scan.carry, j, step(v, carry, results, values, at + j));
         }
     }
 }
 
-WN_SHARED void advance_as(wn_dtype dtype, wn_scan *scan, void *sums, const void *values, int64_t rows) {
+WN_SHARED void advance_as(variant v, wn_scan *scan, void *results, const void *values, int64_t rows) {
     enum { FEW_COLUMNS = 8 };
     for (int64_t row = 0; row < rows;) {
         int64_t count = wn_min(rows - row, scan->length - scan->done);
         if (scan->width < FEW_COLUMNS) {
-            run_down(dtype, *scan, sums, values, row, row + count);
+            run_down(v, *scan, results, values, row, row + count);
         } else {
-            run_across(dtype, *scan, sums, values, row, row + count);
+            run_across(v, *scan, results, values, row, row + count);
         }
         row += count;
         scan->done = scan->done + count == scan->length ? 0 : scan->done + count;
     }
 }
 
-static void advance(wn_scan *scan, void *sums, const void *values, int64_t rows) {
-    switch (scan->dtype) {
-    case WN_FLOAT32: advance_as(WN_FLOAT32, scan, sums, values, rows); break;
-    case WN_FLOAT64: advance_as(WN_FLOAT64, scan, sums, values, rows); break;
-    default: advance_as(WN_INT64, scan, sums, values, rows);
-    }
+WN_SHARED void advance_by(wn_reduction how, wn_scan *scan, void *results, const void *values, int64_t rows) {
+    if (scan->dtype == WN_FLOAT32) advance_as((variant){how, WN_FLOAT32}, scan, results, values, rows);
+    if (scan->dtype == WN_FLOAT64) advance_as((variant){how, WN_FLOAT64}, scan, results, values, rows);
+    if (scan->dtype == WN_INT64) advance_as((variant){how, WN_INT64}, scan, results, values, rows);
+}
+
+#define ADVANCE(id, combiner, identity)                                                                      \
+    if (scan->how == (id)) advance_by(id, scan, results, values, rows);
+
+static void advance(wn_scan *scan, void *results, const void *values, int64_t rows) {
+    WN_COMBINERS(ADVANCE)
 }
 
 const wn_scan_kernels WN_BUILT_AS(wn_scan_portable, wn_scan_avx2) = {advance};
