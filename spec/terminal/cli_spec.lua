@@ -23,6 +23,17 @@ describe("the interpreter #cpu #process", function()
     function() same({ "12\n", 0, "" }, { run({ "-e", "X = 1", "-eX = X .. 2", script("print(X)") }) }) end
   )
 
+  it("explains a method that is called on a Lua number or boolean", function()
+    for code, hint in pairs({
+      ["wn.ones(2):sum():sqrt()"] = "wn.sqrt(x:sum())",
+      ["(wn.ones(2) == 1):sum()"] = "x:eq(y)",
+    }) do
+      local _, status, errors = run({ script(code) })
+      same(1, status)
+      assert.matches(hint, errors:match("value\nhint: ([^\n]*)\nstack traceback"), 1, true)
+    end
+  end)
+
   it("reads standard input for -, or when it has nothing else to run", function()
     same({ "a\n", 0, "" }, { piped("print(...)", "- a") })
     same({ "1\n", 0, "" }, { piped("print(1)", "") })

@@ -91,6 +91,7 @@ describe("the REPL, with piped input, #cpu #process", function()
   it("hints at the slips of Python's users", function()
     local lines, hints = { "local weights = wn.ones(2, 2)" }, {}
     for code, hint in pairs({
+      ["weights:sum():sqrt()"] = "wn.sqrt(x:sum())",
       ["np.zeros(2)"] = "the module is wn",
       ["zeros(2)"] = "did you mean wn.zeros?",
       ["wieghts:sum()"] = "did you mean weights?",

@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdio.h>
 
+#include "composed.h"
 #include "module.h"
 
 /* A signal handler can reach nothing else. */
@@ -38,13 +39,28 @@ static void catch_interrupt(int flags, struct sigaction *earlier) {
     sigaction(SIGINT, &action, earlier);
 }
 
+static int find_hint(lua_State *L) {
+    vm_push_part(L, "winnow.hints");
+    lua_pushvalue(L, 1);
+    lua_call(L, 1, 1);
+    return 1;
+}
+
+/* The message goes out as it is if the search fails, as it may once the stack has overflowed. */
+static const char *with_hint(lua_State *L, const char *message) {
+    lua_pushcfunction(L, find_hint);
+    lua_pushstring(L, message);
+    if (lua_pcall(L, 1, 1, 0) != LUA_OK || !lua_isstring(L, -1)) return message;
+    return lua_pushfstring(L, "%s\nhint: %s", message, lua_tostring(L, -1));
+}
+
 static int add_traceback(lua_State *L) {
     const char *message = lua_tostring(L, 1);
     if (!message) {
         if (luaL_callmeta(L, 1, "__tostring") && lua_type(L, -1) == LUA_TSTRING) return 1;
         message = lua_pushfstring(L, "(error object is a %s value)", luaL_typename(L, 1));
     }
-    luaL_traceback(L, L, message, 1);
+    luaL_traceback(L, L, with_hint(L, message), 1);
     return 1;
 }
 

@@ -1,4 +1,5 @@
 -- An error as the prompt shows it: the message, a hint at a slip that Python teaches, and the user's calls.
+local hints = require("winnow.hints")
 local suggest = require("winnow.suggest")
 local wn = require("winnow")
 
@@ -80,7 +81,7 @@ end
 ---@return string
 function explain.runtime_error(problem, scope)
   local message = require("winnow.repl.pretty")(problem):gsub("^%[winnow%][^:]*:%d+: ", "")
-  return with_hint(message, hint_for(message, scope)) .. traceback()
+  return with_hint(message, hints(message) or hint_for(message, scope)) .. traceback()
 end
 
 return explain
