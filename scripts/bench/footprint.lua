@@ -82,8 +82,36 @@ local function rings()
   end
 end
 
+local function lua_heaps()
+  collectgarbage("generational")
+  local w = wn.ones(256, 256)
+  promise("1,000 batches of 1,000 Lua tables, between tensor calls", 32, function()
+    for step = 1, 1000 do
+      local batch = {}
+      for i = 1, 1000 do
+        batch[i] = { text = step .. ":" .. i }
+      end
+      for _ = 1, 3 do
+        (w * #batch):sum()
+      end
+    end
+  end)
+  collectgarbage("incremental")
+  local strings, x = {}, wn.ones(16 * MIB // 4)
+  for i = 1, 1000000 do
+    strings[i] = "token" .. i
+  end
+  promise("`x = x * 1` on 16 MiB beside 10^6 strings, incremental collector", 640, function()
+    for _ = 1, 100 do
+      x = x * 1
+    end
+    return strings
+  end)
+end
+
 selections()
 gibibyte_views()
 rings()
+lua_heaps()
 print(table.concat(lines, "\n"))
 os.exit(kept, true)

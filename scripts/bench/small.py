@@ -1,4 +1,4 @@
-"""Times calls so small that overhead is all there is, and the interpreter's start."""
+"""Times calls so small that overhead is all there is, the interpreter's start, and the collector."""
 
 import statistics
 import subprocess
@@ -26,7 +26,29 @@ def start_seconds(*command: str) -> float:
     return statistics.median(timer(lambda: subprocess.run(command, check=True))(1) for _ in range(100))
 
 
+HEAP_LOOPS = [
+    ("`x = x * 1` on 16 MiB", "x = x * 1", 100),
+    ("`y = y * 1` on 256 KiB, appending to the list", "y = y * 1 list[#list + 1] = {}", 6000),
+]
+
+
+def heap_table() -> str:
+    """What the collector costs a loop once Lua's own heap is large. A batch spans several collections."""
+    rows = []
+    for mode in ("generational", "incremental"):
+        for title, statement, calls in HEAP_LOOPS:
+            winnow, times = Winnow(), []
+            winnow.run(f"collectgarbage('{mode}') x, y, list = wn.ones(1 << 22), wn.ones(1 << 16), {{}}")
+            for strings in (0, 10**6):
+                winnow.run(f"for i = 1, {strings} do list[i] = 'token' .. i end")
+                times.append(statistics.median(winnow.timer(statement)(calls) for _ in range(3)))
+            winnow.close()
+            rows.append([title, mode, *map(show_time, times)])
+    return table(["Loop", "Collector", "With an empty list", "With a list of 10^6 strings"], rows)
+
+
 def main() -> None:
+    heaps = heap_table()
     random = np.random.default_rng(1)
     v = random.standard_normal(100, dtype=np.float32)
     inputs = {"v": v, "x": v.reshape(10, 10), "m": random.random(100) < 0.5, "i": random.integers(0, 100, 50)}
@@ -43,7 +65,7 @@ def main() -> None:
     winnow.close()
     ours, lua_start = start_seconds(str(BUILD / "winnow"), "-e", ""), start_seconds("lua5.4", "-e", "")
     start = f"`winnow -e ''` starts in {show_time(ours)}, and `lua5.4 -e ''` in {show_time(lua_start)}."
-    report("small", table(["Call", "winnow", "NumPy", "× NumPy"], rows) + "\n\n" + start)
+    report("small", table(["Call", "winnow", "NumPy", "× NumPy"], rows) + f"\n\n{start}\n\n{heaps}")
 
 
 if __name__ == "__main__":
