@@ -116,6 +116,10 @@ describe("a Lua integer that the dtype cannot hold", function()
     end)
   end
 
+  it("is refused in place where the result might not fit", function()
+    raises(function() wn.tensor({ -1 }, { dtype = "int8" }):remainder_(200) end, "200 does not fit int8")
+  end)
+
   it(
     "divides in place where the result must fit",
     function() same(wn.tensor({ 100, 255 }, { dtype = "uint8" }):floor_divide_(256), { 0, 0 }) end

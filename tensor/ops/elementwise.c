@@ -259,8 +259,17 @@ static bool store_result(wn_context *cx, const void *job) {
     return run(cx, work->app, work->target);
 }
 
+/* A divisor that has widened the result is refused in place, where the result would wrap instead. */
+static bool check_divisor_fits(wn_context *cx, const application *app, const wn_tensor *target) {
+    bool has_number = wn_op_table[app->signature.op].typing == WN_DIVIDES && app->inputs[1]->is_number;
+    if (!has_number || app->signature.result == app->inputs[0]->array.dtype) return true;
+    return wn_is_float(app->signature.result) ||
+           wn_check_fits(cx, wn_number_value(app->inputs[1]), target->array.dtype);
+}
+
 static bool into_target(wn_context *cx, application *app, wn_tensor *target) {
-    if (!check_castable(cx, app->signature.result, target->array.dtype) || !wn_check_writable(cx, target) ||
+    if (!check_castable(cx, app->signature.result, target->array.dtype) ||
+        !check_divisor_fits(cx, app, target) || !wn_check_writable(cx, target) ||
         !gather_on_device(cx, app, target)) {
         return false;
     }
