@@ -40,7 +40,7 @@ typedef struct vm_call {
  * A name such as "__add" is a metamethod, which takes no keywords; "cuda.NAME" is in the table wn.cuda. */
 enum { VM_ALSO_METHOD = 1, VM_ONLY_METHOD = 2, VM_ONLY_FUNCTION = 4 };
 
-enum { VM_MAX_PARAMETERS = 16 };
+enum { VM_MAX_PARAMETERS = 20 };
 
 typedef struct vm_function {
     const char *name;

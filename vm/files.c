@@ -84,11 +84,15 @@ static void free_contents(void *contents) {
     wn_contents_free(contents);
 }
 
-static int push_archive(vm_call *call, const wn_contents *contents, bool with_metadata) {
+static void push_loaded(vm_call *call, const wn_tensor *x, bool read_only) {
+    vm_result_tensor(call, read_only ? wn_read_only(call->cx, x) : wn_retain(x));
+}
+
+static int push_archive(vm_call *call, const wn_contents *contents, bool with_metadata, bool read_only) {
     lua_State *L = call->L;
     lua_createtable(L, 0, (int)contents->tensor_count);
     for (int64_t i = 0; i < contents->tensor_count; i++) {
-        vm_result_tensor(call, wn_retain(contents->tensors[i].tensor));
+        push_loaded(call, contents->tensors[i].tensor, read_only);
         lua_setfield(L, -2, contents->tensors[i].name);
     }
     if (!with_metadata) return 1;
@@ -100,8 +104,8 @@ static int push_archive(vm_call *call, const wn_contents *contents, bool with_me
     return 2;
 }
 
-static int push_tensor(vm_call *call, const wn_contents *contents) {
-    vm_result_tensor(call, wn_retain(contents->tensors[0].tensor));
+static int push_tensor(vm_call *call, const wn_contents *contents, bool read_only) {
+    push_loaded(call, contents->tensors[0].tensor, read_only);
     if (!contents->columns) return 1;
     lua_newtable(call->L);
     for (int64_t i = 0; i < contents->column_count; i++) {
@@ -112,7 +116,7 @@ static int push_tensor(vm_call *call, const wn_contents *contents) {
 }
 
 // wn.load(path, {mmap, device, names, columns, dtype, separator, decimal, skip, header, rows, encoding,
-// missing, keep_empty_rows, quotes, comments})
+// missing, keep_empty_rows, quotes, comments, read_only})
 static int load(vm_call *call) {
     enum {
         PATH = 1,
@@ -130,7 +134,8 @@ static int load(vm_call *call) {
         MISSING,
         KEEP_EMPTY_ROWS,
         QUOTES,
-        COMMENTS
+        COMMENTS,
+        READ_ONLY
     };
     const char *path = vm_string(call, PATH);
     wn_format format = format_of(call, path);
@@ -149,14 +154,15 @@ static int load(vm_call *call) {
     options.names = texts_or_null(call, NAMES, "names", &options.name_count);
     options.columns = columns_or_null(call, COLUMNS, &options.column_count);
     options.missing = texts_or_null(call, MISSING, "missing values", &options.missing_count);
+    bool read_only = vm_boolean_or(call, READ_ONLY, false);
     unsigned flags = flag_at(call, KEEP_EMPTY_ROWS, WN_KEEP_EMPTY_ROWS, 0);
     flags |= flag_at(call, QUOTES, WN_QUOTES, WN_NO_QUOTES);
     flags |= flag_at(call, COMMENTS, WN_COMMENTS, WN_NO_COMMENTS);
     wn_contents *contents = wn_load_contents_with(call->cx, path, &options, flags);
     if (!contents) vm_raise(call);
     vm_defer(call, free_contents, contents);
-    if (is_archive(format)) return push_archive(call, contents, format != WN_FORMAT_NPZ);
-    return push_tensor(call, contents);
+    if (is_archive(format)) return push_archive(call, contents, format != WN_FORMAT_NPZ, read_only);
+    return push_tensor(call, contents, read_only);
 }
 
 static size_t count_pairs(lua_State *L, int slot) {
@@ -227,7 +233,7 @@ void vm_open_files(vm_module *module) {
     static const vm_function functions[] = {
         {"load",
          "path, *mmap, *device, *names, *columns, *dtype, *separator, *decimal, *skip, *header, *rows, "
-         "*encoding, *missing, *keep_empty_rows, *quotes, *comments",
+         "*encoding, *missing, *keep_empty_rows, *quotes, *comments, *read_only",
          load, 0, 0},
         {"save", "path, value{}, *metadata, *compress, *columns, *separator, *decimal, *min, *max, *scale",
          save, 0, 0},

@@ -76,6 +76,19 @@ describe("paths and arguments", function()
   end)
 end)
 
+describe("read_only", function()
+  it("refuses writes into what was loaded, in every kind of format", function()
+    local x, options = wn.ones(2, 2), { read_only = true }
+    local codebook = wn.codebook(wn.tensor({ 1.0, 2.0 }), { 1, 1, 1, 1 })
+    local archive = files.parse(".safetensors", files.saved(".safetensors", { x = x, c = codebook }), options)
+    local array = files.parse(".npy", files.saved(".npy", x), options)
+    for _, loaded in ipairs({ array, archive.x, archive.c:centroids(), (files.parse(".csv", "1\n", options)) }) do
+      support.raises(function() loaded:add_(1) end, "read-only", "clone")
+    end
+    support.same({ array, archive.x, archive.c }, { x, x, { 1, 1, 1, 1 } })
+  end)
+end)
+
 describe("mmap #cpu", function()
   local function map(extension, bytes) return wn.load(files.put(extension, bytes), { mmap = true }) end
 

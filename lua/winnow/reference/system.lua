@@ -3,7 +3,8 @@ Files, pictures and the machine
 
 wn.load(path: string, {mmap: boolean, device, names: string[], columns: table, dtype, separator: string,
     decimal: string, skip: integer, header: boolean|integer, rows: integer, encoding: string,
-    missing: string[], keep_empty_rows: boolean, quotes: boolean, comments: boolean}) -> any, table
+    missing: string[], keep_empty_rows: boolean, quotes: boolean, comments: boolean,
+    read_only: boolean}) -> any, table
   Reads a tensor from .npy, a table of them from .npz, .safetensors or a sharded model's index (and the
   metadata), or a matrix and its column names from .csv, .tsv or .txt. The keywords are in docs/files.md.
   > wn.save("x.npy", wn.arange(2))
