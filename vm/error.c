@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "frame.h"
+#include "guards.h"
 #include "module.h"
 
 enum { MESSAGE_BYTES = 1024, QUOTED_BYTES = 40 };
@@ -25,12 +26,16 @@ void vm_raise(vm_call *call) {
     vm_frame *frame = vm_frame_of(call);
     if (frame->may_retry && wn_last_status(call->cx) == WN_ERROR_MEMORY) _longjmp(frame->retry, 1);
     lua_State *L = call->L;
+    bool was_write = wn_last_status(call->cx) == WN_ERROR_READ_ONLY;
     vm_leave(frame);
-    lua_settop(L, 0);
+    lua_settop(L, 2);
     lua_pushstring(L, wn_last_error(call->cx)); /* first, before a finalizer can replace the text */
+    const char *made_at = was_write ? vm_line_of_target(call) : NULL;
+    lua_settop(L, 3);
+    if (made_at) lua_pushfstring(L, " (it was made at %s: add :clone() to that line)", made_at);
     luaL_where(L, user_level(L));
-    lua_insert(L, 1);
-    lua_concat(L, 2);
+    lua_insert(L, 3);
+    lua_concat(L, lua_gettop(L) - 2);
     lua_error(L);
     __builtin_unreachable();
 }

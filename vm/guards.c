@@ -41,20 +41,42 @@ static bool is_advanced(const wn_key *key) {
     return key->kind == WN_KEY_TENSOR && (wn_ndim(key->tensor) > 0 || wn_dtype_of(key->tensor) == WN_BOOL);
 }
 
-void vm_mark_would_be_copy(vm_call *call, wn_tensor *view, int count, const wn_key *keys) {
+void vm_mark_as_copy(vm_call *call, wn_tensor *view) {
     lua_Debug caller;
-    if (!is_users_strict_call(call, &caller)) return;
+    if (is_users_strict_call(call, &caller)) wn_mark_would_be_copy(view, number_line(call->L, &caller));
+}
+
+void vm_mark_would_be_copy(vm_call *call, wn_tensor *view, int count, const wn_key *keys) {
     while (count > 0 && !is_advanced(&keys[count - 1])) count--;
-    if (count > 0) wn_mark_would_be_copy(view, number_line(call->L, &caller));
+    if (count > 0) vm_mark_as_copy(call, view);
+}
+
+wn_tensor *vm_as_alias(const wn_tensor *x, wn_tensor *result) {
+    int64_t line = wn_would_be_copy_line(x);
+    if (line && result && !wn_would_be_copy_line(result)) wn_mark_would_be_copy(result, line);
+    return result;
+}
+
+static const char *line_text(lua_State *L, int64_t line) {
+    luaL_getsubtable(L, LUA_REGISTRYINDEX, LINES_KEY);
+    return lua_rawgeti(L, -1, line) == LUA_TSTRING ? lua_tostring(L, -1) : "another state";
+}
+
+/* A write's target is its first argument, or swap's second. */
+const char *vm_line_of_target(vm_call *call) {
+    for (int slot = 1; slot <= 2 && wn_is_strict(call->cx); slot++) {
+        const vm_handle *x = vm_handle_at(call->L, vm_frame_of(call)->state, slot);
+        int64_t line = x && x->tensor ? wn_would_be_copy_line(x->tensor) : 0;
+        if (line) return line_text(call->L, line);
+    }
+    return NULL;
 }
 
 void vm_refuse_stale(vm_call *call, int slot, const wn_tensor *x) {
     int64_t line;
     vm_check(call, wn_find_stale_line(call->cx, x, &line));
     if (!line) return;
-    luaL_getsubtable(call->L, LUA_REGISTRYINDEX, LINES_KEY);
-    const char *where =
-        lua_rawgeti(call->L, -1, line) == LUA_TSTRING ? lua_tostring(call->L, -1) : "another state";
+    const char *where = line_text(call->L, line);
     vm_error(
         call,
         "strict mode: %s reads the live view made at %s, whose elements have since been overwritten; PyTorch "

@@ -1,4 +1,5 @@
-/* x.name, x[key] and x[key] = value. Methods, elements, rows and a single index or mask have shortcuts. */
+/* x.name, x[key] and x[key] = value. Methods, shapes, elements, rows and a single index or mask have
+ * shortcuts. */
 #include <lauxlib.h>
 #include <string.h>
 
@@ -6,6 +7,7 @@
 #include "guards.h"
 #include "key.h"
 #include "module.h"
+#include "shape.h"
 #include "shortcut.h"
 
 enum { STATE_UPVALUE = 1, MEMBERS_UPVALUE };
@@ -19,7 +21,7 @@ static int get_field(vm_call *call, const wn_tensor *x) {
     lua_pushvalue(L, 2);
     lua_rawget(L, lua_upvalueindex(MEMBERS_UPVALUE));
     switch (lua_tointeger(L, -1)) {
-    case FIELD_SHAPE: return vm_result_integers(call, wn_ndim(x), wn_shape(x));
+    case FIELD_SHAPE: return vm_push_shape(L, vm_frame_of(call)->state, x);
     case FIELD_NDIM: lua_pushinteger(L, wn_ndim(x)); break;
     case FIELD_DTYPE: lua_pushstring(L, wn_dtype_name(wn_dtype_of(x))); break;
     default: lua_pushstring(L, wn_device_name(wn_device_of(x))); break;
@@ -115,14 +117,17 @@ static int index_tensor(lua_State *L) {
     static const vm_signature signature = {
         .label = "index", .body = get, .count = 2, .positional = 2, .names = {"the value", "the key"}};
     int key_type = lua_type(L, 2);
+    bool wants_shape = false;
     if (key_type == LUA_TSTRING) {
         lua_pushvalue(L, 2);
         /* For an unknown name, the members' metatable raises the error. */
         if (lua_gettable(L, lua_upvalueindex(MEMBERS_UPVALUE)) == LUA_TFUNCTION) return 1;
+        wants_shape = lua_tointeger(L, -1) == FIELD_SHAPE;
         lua_pop(L, 1);
     }
     vm_state *state = lua_touserdata(L, lua_upvalueindex(STATE_UPVALUE));
     const vm_handle *x = vm_cpu_handle(L, state, 1);
+    if (x && wants_shape) return vm_push_shape(L, state, x->tensor);
     bool is_done = x && (key_type == LUA_TNUMBER  ? get_by_number(L, state, x)
                          : key_type == LUA_TTABLE ? get_by_list(L, state, x)
                                                   : get_by_tensor(L, state, x));
@@ -189,6 +194,7 @@ void vm_open_indexing(vm_module *module) {
         lua_pushinteger(module->L, i);
         lua_setfield(module->L, module->members, field_names[i]);
     }
+    vm_open_shapes(module);
     set_metamethod(module, "__index", index_tensor);
     set_metamethod(module, "__newindex", assign_tensor);
     set_metamethod(module, "__gc", vm_handle_release);

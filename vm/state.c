@@ -26,7 +26,7 @@ static vm_state *push_only_state(lua_State *L) {
     if (lua_rawgetp(L, LUA_REGISTRYINDEX, &key) == LUA_TUSERDATA) return lua_touserdata(L, -1);
     lua_pop(L, 1);
     vm_state *state = lua_newuserdatauv(L, sizeof *state, 1);
-    *state = (vm_state){.metatable_ref = LUA_NOREF};
+    *state = (vm_state){.metatable_ref = LUA_NOREF, .shape_metatable_ref = LUA_NOREF};
     lua_createtable(L, 0, 1);
     lua_pushcfunction(L, close_state);
     lua_setfield(L, -2, "__gc");
@@ -43,7 +43,8 @@ vm_state *vm_state_open(lua_State *L) {
     state->label = NULL;
     wn_set_label(state->cx, NULL);
     luaL_unref(L, LUA_REGISTRYINDEX, state->metatable_ref);
-    state->metatable_ref = LUA_NOREF;
+    luaL_unref(L, LUA_REGISTRYINDEX, state->shape_metatable_ref);
+    state->metatable_ref = state->shape_metatable_ref = LUA_NOREF;
     lua_newtable(L);
     lua_setiuservalue(L, -2, 1);
     return state;

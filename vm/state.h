@@ -35,7 +35,7 @@ typedef struct vm_state {
     const char *label;
     const char *composed;           /* the outermost running function that is written in Lua, or NULL */
     const void *ellipsis, *newaxis; /* identities */
-    int metatable_ref;
+    int metatable_ref, shape_metatable_ref;
 
     vm_record *records;
     size_t record_count, first_vacant; /* first_vacant is record_count when none is vacant */

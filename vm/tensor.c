@@ -1,7 +1,9 @@
 /* Making tensors from Lua values, converting them and asking about them. A conversion of a tensor with no
  * dimensions stays a tensor. */
 #include "frame.h"
+#include "guards.h"
 #include "module.h"
+#include "shape.h"
 
 enum { EXPLANATION_BYTES = 2048 };
 
@@ -68,7 +70,8 @@ static int clone_tensor(vm_call *call) {
 
 /* x:contiguous() */
 static int contiguous(vm_call *call) {
-    return vm_result_tensor(call, wn_contiguous(call->cx, vm_tensor(call, 1)));
+    const wn_tensor *x = vm_tensor(call, 1);
+    return vm_result_tensor(call, vm_as_alias(x, wn_contiguous(call->cx, x)));
 }
 
 /* x:tolist() */
@@ -86,7 +89,7 @@ static int item(vm_call *call) {
 /* x:size(dim) */
 static int size(vm_call *call) {
     const wn_tensor *x = vm_model(call, 1);
-    if (!vm_given(call, 2)) return vm_result_integers(call, wn_ndim(x), wn_shape(x));
+    if (!vm_given(call, 2)) return vm_push_shape(call->L, vm_frame_of(call)->state, x);
     int64_t length;
     vm_check(call, wn_size(call->cx, x, vm_integer(call, 2), &length));
     return vm_result_scalar(call, wn_integer(length));

@@ -1,4 +1,5 @@
 /* Views by name. */
+#include "guards.h"
 #include "module.h"
 
 /* x:view(size...) */
@@ -18,14 +19,14 @@ static int view_as(vm_call *call) {
 static int reshape(vm_call *call) {
     const wn_tensor *x = vm_tensor(call, 1);
     vm_integers shape = vm_shape(call, 2);
-    return vm_result(call, wn_reshape(call->cx, x, shape.count, shape.values));
+    return vm_result(call, vm_as_alias(x, wn_reshape(call->cx, x, shape.count, shape.values)));
 }
 
 /* x:flatten(start_dim = 1, end_dim = -1) */
 static int flatten(vm_call *call) {
     const wn_tensor *x = vm_tensor(call, 1);
     int64_t first = vm_integer_or(call, 2, 1), last = vm_integer_or(call, 3, -1);
-    return vm_result(call, wn_flatten(call->cx, x, first, last));
+    return vm_result(call, vm_as_alias(x, wn_flatten(call->cx, x, first, last)));
 }
 
 /* x:narrow(dim, start, length) */
@@ -96,7 +97,9 @@ static int expand_as(vm_call *call) {
 static int flip(vm_call *call) {
     const wn_tensor *x = vm_tensor(call, 1);
     vm_integers dims = vm_shape(call, 2);
-    return vm_result(call, wn_flip(call->cx, x, dims.count, dims.values));
+    wn_tensor *view = vm_hold(call, wn_flip(call->cx, x, dims.count, dims.values));
+    vm_mark_as_copy(call, view);
+    return vm_result(call, wn_retain(view));
 }
 
 /* x:unfold(dimension, size, step) */

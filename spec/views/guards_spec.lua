@@ -142,6 +142,33 @@ describe("strict mode", function()
     same(rows, { { 0 }, { 1 } })
   end)
 
+  it("names the line that made the view, for a write through a view of it", function()
+    local program = "local x = ...\nlocal rows = x[x:gt(0)]\nlocal part = rows:narrow(1, 1, 1)\n"
+    for _, write in ipairs({
+      "part:add_(1)",
+      "part[1] = 2",
+      "require('winnow').swap(x:narrow(1, 2, 1), part)",
+    }) do
+      raises(function() load(program .. write, "=port")(wn.ones(3)) end, "made at port:2")
+    end
+  end)
+
+  it("refuses a write to a reshaped selection, which PyTorch's selection would see", function()
+    local rows = wn.ones(3, 2)[t({ 3, 1 })]
+    for _, alias in ipairs({ rows:reshape(-1), rows:flatten(), rows:contiguous() }) do
+      raises(function() alias:add_(1) end, "strict", "clone")
+      same(alias:sum(), 4)
+    end
+  end)
+
+  it("watches flip, which PyTorch copies too", function()
+    local x = wn.arange(3)
+    local flipped = x:flip(1)
+    raises(function() flipped:add_(1) end, "strict", "clone")
+    x[1] = 7
+    raises(function() return flipped:sum() end, "strict", "clone")
+  end)
+
   it("refuses negative entries where PyTorch does", function()
     local x = wn.arange(3)
     for _, name in ipairs({ "gather", "index_select" }) do

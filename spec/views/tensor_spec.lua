@@ -11,6 +11,29 @@ local function lists(tensors)
   return all
 end
 
+describe("a shape", function()
+  it("counts from the end, and prints in brackets", function()
+    local x = wn.zeros(2, 3, 4)
+    for _, shape in ipairs({ x.shape, x:size(), x[wn.arange(2)].shape }) do
+      same({ 4, 3, 2, 4 }, { shape[-1], shape[-2], shape[-3], shape[-1.0] })
+      same({}, { shape[-4], shape[0], shape[4], shape[-0.5], shape["-1"], shape[math.mininteger] })
+      same("[2, 3, 4]", tostring(shape))
+    end
+    same("[]", tostring(t(1).shape))
+  end)
+
+  it("is still a list of its own", function()
+    local x = wn.zeros(2, 3)
+    local shape, seen = x.shape, {}
+    table.insert(shape, 5)
+    for dim, size in pairs(shape) do
+      seen[dim] = size
+    end
+    same({ { 2, 3, 5 }, 3, 5, "2x3x5" }, { seen, #shape, shape[-1], table.concat(shape, "x") })
+    same({ { 2, 3, 5 }, { 2, 3 } }, { wn.zeros(shape).shape, { table.unpack(x.shape) } })
+  end)
+end)
+
 describe("wn.tensor", function()
   it("infers bool, int64 and float32", function()
     same("bool", t({ T, F }).dtype)

@@ -4,8 +4,11 @@
 
 #include "winnow/types.h"
 
-/* Says that PyTorch would have copied this new index or mask view, which a line, numbered from 1, made. */
+/* Says that PyTorch would have copied this new view, which a line, numbered from 1, made. */
 WN_API void wn_mark_would_be_copy(wn_tensor *view, int64_t line);
+
+/* That number, for such a view or a view of one; else 0. */
+WN_API int64_t wn_would_be_copy_line(const wn_tensor *x);
 
 /* *line is that number if x is such a view, or a view of one, and its elements have been overwritten; else 0.
  */

@@ -65,7 +65,13 @@ bool wn_check_fresh(wn_context *cx, const wn_tensor *target, const wn_tensor *so
 }
 
 void wn_mark_would_be_copy(wn_tensor *view, int64_t line) {
+    /* Writes are logged only while a storage has selections. */
+    if (!view->inherited.origin.view) wn_mark_selection(view);
     view->inherited.would_be_copy = (wn_would_be_copy){line, view->storage->version};
+}
+
+int64_t wn_would_be_copy_line(const wn_tensor *x) {
+    return x->inherited.would_be_copy.line;
 }
 
 bool wn_find_stale_line(wn_context *cx, const wn_tensor *x, int64_t *line) {

@@ -13,9 +13,8 @@ static const char *refusal(const wn_context *cx, const wn_tensor *target) {
     if (target->inherited.is_codebook)
         return "a codebook view is read-only; write to its centroids(), or clone() it for a dense copy";
     if (cx->strict && target->inherited.would_be_copy.line) {
-        return "strict mode: this is a live view from x[idx] or x[mask], which PyTorch would have copied; "
-               "clone() "
-               "it first, or to write into x use x[key] = v, index_view or masked_view";
+        return "strict mode: this is a live view, which PyTorch would have copied; clone() it, or to write "
+               "into x use x[key] = v, index_view or masked_view";
     }
     return NULL;
 }

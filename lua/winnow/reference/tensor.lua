@@ -2,8 +2,8 @@ return [==[
 Inspecting and converting
 
 x.shape: integer[]
-  The size of each dimension, as a new list.
-  > wn.zeros(2, 3).shape[2] --> 3
+  The size of each dimension, as a new list. It takes negative positions, and prints as [2, 3].
+  > wn.zeros(2, 3).shape[-1] --> 3
 
 x.ndim: integer
   The number of dimensions.

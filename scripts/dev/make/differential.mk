@@ -3,12 +3,15 @@
 DIFFERENTIAL_FLAGS ?=
 differential = $(PEERS_PYTHON) -B spec/peers/differential/main.py --interpreter $(BUILD)/winnow
 
-.PHONY: check-differential check-differential-cuda
+.PHONY: check-differential check-differential-cuda check-porting
 
-check-peers: check-differential
+check-peers: check-differential check-porting
 
 check-differential: all $(PEERS) ## Compare 20,000 random programs with PyTorch
 	$(differential) $(DIFFERENTIAL_FLAGS)
+
+check-porting: all $(PEERS) ## Port 2,000 random PyTorch programs in strict mode, heeding its errors
+	$(PEERS_PYTHON) -B spec/peers/differential/porting.py --interpreter $(BUILD)/winnow
 
 check-differential-cuda: all sim $(PEERS) ## The same on the CUDA simulator
 	LD_LIBRARY_PATH=$(abspath $(BUILD))/sim $(differential) --device cuda $(DIFFERENTIAL_FLAGS)

@@ -56,6 +56,23 @@ end
 
 case.fails = support.raises
 
+-- Runs a program as one who ports it would: each error of strict mode that names a line gets a clone() there.
+function case.port(strict, source)
+  local lines = {}
+  for line in source:gmatch("[^\n]+") do
+    lines[#lines + 1] = line
+  end
+  while true do
+    support.wn.set_strict(strict)
+    local ok, message = pcall(assert(load(table.concat(lines, "\n"), "=port", "t", case)))
+    support.wn.set_strict(false)
+    if ok then return end
+    local named = tonumber(message:match("strict mode: .*made at port:(%d+).*clone"))
+    if not named or lines[named]:find(":clone%(%)$") then error(message, 0) end
+    lines[named] = lines[named] .. ":clone()"
+  end
+end
+
 local function run(source)
   local ok, message = pcall(function()
     assert(load(source, "=line", "t", case))()
