@@ -7,8 +7,8 @@
 #define OWNED_LAYOUT __attribute__((cleanup(wn_layout_release_terms)))
 
 static bool moves_term(const wn_indexer *indexer, int t) {
-    for (int p = 0; p < indexer->count; p++) {
-        if (indexer->arrays[p].steps[t]) return true;
+    for (int a = 0; a < indexer->count; a++) {
+        if (indexer->arrays[a].steps[t]) return true;
     }
     return false;
 }
@@ -29,9 +29,9 @@ static bool gather_term(wn_context *cx, const wn_indexer *indexer, int t, wn_ter
     const wn_term *old = &indexer->result.terms[t];
     OWNED_LAYOUT wn_layout entries;
     begin_layout(&entries, &indexer->result, old->offset, old->strides);
-    for (int p = 0; p < indexer->count; p++) {
-        wn_term step = indexer->arrays[p].term;
-        step.scale = indexer->arrays[p].steps[t];
+    for (int a = 0; a < indexer->count; a++) {
+        wn_term step = indexer->arrays[a].term;
+        step.scale = indexer->arrays[a].steps[t];
         if (step.scale && !wn_layout_add_term(cx, backend, &entries, &step)) return false;
     }
     if (!wn_term_from_layout(cx, backend, gathered, &entries, &old->map, old->map.limit)) return false;
@@ -52,8 +52,7 @@ static bool carry_terms(wn_context *cx, const wn_indexer *indexer, wn_layout *la
     return true;
 }
 
-/* An index array that moves nothing is kept all the same, so that a write through it sees if it was spoiled.
- */
+/* An index array that moves nothing is still kept, so that a write through it sees if it was spoiled. */
 static bool needs_own_term(const wn_indexer *indexer, const wn_index_array *array) {
     if (indexer->base->inherited.is_codebook) return false;
     bool was_gathered = false;
@@ -65,8 +64,8 @@ static bool compose(wn_context *cx, const wn_indexer *indexer, wn_layout *layout
     begin_layout(layout, &indexer->result, indexer->result.offset, indexer->result.strides);
     bool is_empty = wn_layout_numel(layout) == 0;
     if (!carry_terms(cx, indexer, layout, is_empty)) return false;
-    for (int p = 0; p < indexer->count && !is_empty; p++) {
-        const wn_index_array *array = &indexer->arrays[p];
+    for (int a = 0; a < indexer->count && !is_empty; a++) {
+        const wn_index_array *array = &indexer->arrays[a];
         if (needs_own_term(indexer, array) &&
             !wn_layout_add_term(cx, wn_backend_of(indexer->base), layout, &array->term))
             return false;

@@ -1,6 +1,6 @@
 /* An indexer says how to select from a tensor by indices and masks, and ends as a view or as a copy.
  *
- * Its result is the result's layout as if every index were at its first position. Each index array then adds
+ * `result` is the selection's layout as if every index were at its first position. Each index array then adds
  * one map's share of the address. A dimension that is already mapped is not mapped twice: its map is
  * gathered, so the depth of a view stays one. */
 #ifndef WN_VIEW_INDEXER_H
@@ -39,12 +39,12 @@ static inline void wn_indexer_begin(wn_indexer *indexer, const wn_tensor *base) 
     indexer->count = 0;
 }
 
-/* Adds an index array of an index's positions, with strides over the index's own dimensions. `may_borrow` is
- * for a indexer with no other index array that ends as a copy. */
+/* Adds an index's positions, with strides over the index's own dimensions. `may_borrow` is for the only index
+ * of an indexer that ends as a copy. */
 bool wn_indexer_add_index(wn_context *cx, wn_indexer *indexer, const wn_tensor *index, const wn_rule *rule,
                           bool may_borrow);
 
-/* Adds an index array of a mask's true positions, with one dimension. It takes over the bitmap. */
+/* Adds a mask's true positions, with one dimension. It takes over the bitmap. */
 bool wn_indexer_add_bitmap(wn_context *cx, wn_indexer *indexer, const wn_map *bitmap);
 
 /* Says that the last index array holds row-major positions in `dims` dimensions of `source`, from `first`.
