@@ -1,14 +1,14 @@
 /* Freed blocks wait in lists by size class, because fresh pages cost more than most selections do.
- * The cache never holds more than an eighth of the machine's memory, and never lifts the process more than
- * SLACK above the most that was in use at once. */
+ * The cache never holds more than an eighth of the memory that the process may use, and never lifts it more
+ * than SLACK above the most that was in use at once. */
 #include "core/allocator.h"
 
+#include "core/machine.h"
 #include "core/record.h"
 
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 enum {
     SMALLEST_LOG = 10,
@@ -41,7 +41,7 @@ static void unlock(void) {
 }
 
 __attribute__((constructor)) static void start_cache(void) {
-    cache.bound = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE) / 8;
+    cache.bound = (size_t)wn_usable_memory() / 8;
     pthread_atfork(lock, unlock, unlock);
 }
 

@@ -1,9 +1,9 @@
 /* A context's life and settings. When the process's last context goes, so does the cached memory. */
 #include "core/account.h"
+#include "core/machine.h"
 #include "ops/device.h"
 
 #include <inttypes.h>
-#include <sched.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -27,10 +27,7 @@ static int strict_from_environment(void) {
 static int default_threads(void) {
     int asked = threads_from_environment();
     if (asked > 0) return asked;
-    cpu_set_t allowed;
-    long cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed)
-                                                                     : sysconf(_SC_NPROCESSORS_ONLN);
-    return (int)wn_max(1, wn_min(cores, WN_MAX_THREADS));
+    return (int)wn_min(wn_usable_cores(), WN_MAX_THREADS);
 }
 
 static uint64_t unrepeatable_seed(const wn_context *cx) {

@@ -25,9 +25,15 @@ $(BUILD)/spec/unload: spec/hosts/unload.c
 $(BUILD)/spec/lender.so: spec/hosts/lender.c
 	$(BUILD_HOST) -shared
 
+# It reads mock files in place of the system's.
+$(BUILD)/spec/container: spec/hosts/container.c $(ENGINE_OBJECTS)
+	@mkdir -p $(@D)
+	$(call brief,CC)$(COMPILE) $(LDFLAGS) -Wl,--wrap=fopen,--wrap=sched_getaffinity \
+	  $(filter %.c %.o,$^) $(ENGINE_LIBS) -o $@
+
 .PHONY: hosts test-threads check-dlpack
 
-hosts: $(HOSTS) $(BUILD)/spec/lender.so
+hosts: $(HOSTS) $(BUILD)/spec/lender.so $(BUILD)/spec/container
 test-cpu: hosts
 ifeq ($(CUDA),1)
 test-cuda: $(BUILD)/spec/dlpack
