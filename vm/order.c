@@ -1,6 +1,7 @@
 /* Bindings of sorting, searching and counting. PyTorch's `stable` and `sorted` are taken but change nothing,
  * since every order here is both. */
 #include <math.h>
+#include <string.h>
 
 #include "binding.h"
 
@@ -46,7 +47,7 @@ static int kthvalue(vm_call *call) {
     return vm_results(call, 2, results);
 }
 
-/* values, inverse, counts = x:unique({return_inverse, return_counts}), with only those asked for */
+/* values, inverse, counts = private.unique(x, {return_inverse, return_counts}), with only those asked for */
 static int unique(vm_call *call) {
     wn_tensor *x = vm_tensor(call, 1), *results[3];
     accept_flag(call, 2);
@@ -113,10 +114,18 @@ static int bucketize(vm_call *call) {
     return vm_result(call, wn_bucketize(call->cx, job.values, job.sorted, vm_boolean_or(call, 3, false)));
 }
 
-/* sorted:searchsorted(values, {right = false}), or with {side = "left" | "right"} */
+static wn_tensor *in_order(vm_call *call, const wn_tensor *sequence, const wn_tensor *sorter) {
+    size_t bytes = (size_t)wn_ndim(sorter) * sizeof(int64_t);
+    if (wn_ndim(sorter) != wn_ndim(sequence) || memcmp(wn_shape(sorter), wn_shape(sequence), bytes) != 0)
+        vm_error(call, "sorter must have the shape of sorted_sequence, as argsort gives it");
+    return vm_hold(call, wn_gather(call->cx, sequence, -1, sorter));
+}
+
+/* sorted:searchsorted(values, {right = false, sorter}), or with {side = "left" | "right"} */
 static int searchsorted(vm_call *call) {
     static const char *const sides[] = {"left", "right", NULL};
     search job = read_search(call, 1, 2);
+    if (vm_given(call, 5)) job.sorted = in_order(call, job.sorted, vm_tensor_or_list(call, 5, WN_INT64));
     bool flag = vm_boolean_or(call, 3, false), right = vm_choice_or(call, 4, sides, flag);
     if (flag && !right) vm_error(call, "right = true contradicts side = \"left\"");
     return vm_result(call, wn_searchsorted(call->cx, job.sorted, job.values, right));
@@ -142,10 +151,10 @@ void vm_open_order(vm_module *module) {
         {"argsort", "input, dim?, descending?, *stable", argsort, 0, 0},
         {"topk", "input, k, dim?, largest?, sorted?", topk, 0, 0},
         {"kthvalue", "input, k, dim?, keepdim?", kthvalue, 0, 0},
-        {"unique", "input, sorted?, return_inverse?, return_counts?", unique, 0, 0},
+        {"private.unique", "input, sorted?, return_inverse?, return_counts?", unique, 0, 0},
         {"bincount", "input, weights?, minlength?", bincount, 0, 0},
         {"bucketize", "input, boundaries, *right", bucketize, 0, 0},
-        {"searchsorted", "sorted_sequence, values, *right, *side", searchsorted, VM_ALSO_METHOD, 0},
+        {"searchsorted", "sorted_sequence, values, *right, *side, *sorter", searchsorted, VM_ALSO_METHOD, 0},
         {"repeat_interleave", "input, repeats?, dim?, *output_size", repeat_interleave, 0, 0},
         {0},
     };

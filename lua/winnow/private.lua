@@ -4,6 +4,8 @@
 ---@field wn winnow the module, which a host need not have put in package.loaded
 ---@field terminal_size fun(): integer?, integer
 ---@field footprint fun(view: winnow.Tensor, base: winnow.Tensor): winnow.Tensor
+---@field unique fun(input: winnow.Tensor, sorted?: boolean, inverse?: boolean, counts?: boolean): ...
+---@field accumulate fun(x: winnow.Tensor, key: any, values: any)
 ---@field check_labels fun(labels: winnow.Tensor, classes: integer)
 ---@field signatures table<function, string> parameters, as vm/binding.h declares them
 local private = {}

@@ -14,6 +14,20 @@ function common.fail(format, ...) error({ format:format(...) }) end
 ---@return string
 function common.show(x) return "[" .. table.concat(type(x) == "table" and x or x.shape, ", ") .. "]" end
 
+---Any value, as messages show it.
+---@param value any
+---@return string
+function common.describe(value)
+  if type(value) == "string" then return ('the string "%s"'):format(value:sub(1, 40):gsub("%c", "?")) end
+  if type(value) == "number" or type(value) == "boolean" then return tostring(value) end
+  return "a " .. (wn.is_tensor(value) and "tensor" or type(value))
+end
+
+---x's shape as a plain list, to be edited.
+---@param x winnow.Tensor
+---@return integer[]
+function common.sizes(x) return { table.unpack(x.shape) } end
+
 ---@param a integer[]
 ---@param b integer[]
 ---@return boolean
@@ -28,6 +42,16 @@ function common.is_float(x) return x.dtype:find("float", 1, true) ~= nil end
 function common.check_floats(name, x)
   if common.is_float(x) then return end
   common.fail('%s must hold floats, not %s; convert with to("float32")', name, x.dtype)
+end
+
+---@param a winnow.Tensor
+---@param b winnow.Tensor
+function common.check_alike(a, b)
+  if a.dtype ~= b.dtype then
+    common.fail("the dtypes %s and %s differ (convert one with to(dtype))", a.dtype, b.dtype)
+  elseif a.device ~= b.device then
+    common.fail("one tensor is on %s and another on %s; move one with to(device)", a.device, b.device)
+  end
 end
 
 ---A dimension counted from 1. As in the engine, a tensor with none takes 1 and -1.
@@ -56,5 +80,7 @@ function common.beside(x, source)
   ---@cast source winnow.Tensor
   return source.device == "cpu" and source:to(x.device) or source
 end
+
+function common.lazy(x) return x end
 
 return common

@@ -47,7 +47,7 @@ function layers.one_hot(input, num_classes)
     fail("num_classes must be at least 0, or -1 for the largest label, not %d", num_classes)
   end
   private.check_labels(labels, num_classes)
-  local shape = { table.unpack(labels.shape) }
+  local shape = common.sizes(labels)
   shape[#shape + 1] = num_classes
   return wn.zeros(shape, { dtype = "int64", device = labels.device }):scatter_(-1, labels:unsqueeze(-1), 1)
 end

@@ -29,7 +29,7 @@ end
 ---@return winnow.Tensor labels with 1 for each ignored one
 ---@return winnow.Tensor counted
 local function read_labels(input, dim, target, ignore_index)
-  local shape = { table.unpack(input.shape) }
+  local shape = common.sizes(input)
   local classes = table.remove(shape, dim)
   if not common.same_sizes(shape, target.shape) then
     fail("target %s must be %s, a label for each row of input %s", show(target), show(shape), show(input))

@@ -85,6 +85,15 @@ randint_like(input, low: integer, high: integer, {dtype, device}) -> Tensor
   As `randint`, with x's shape, dtype and device.
   > wn.arange(2):randint_like(7, 7) --> {7, 7} int64[2]
 
+wn.finfo(dtype?) -> table
+  A float dtype's `bits`, `eps`, `max`, `min`, `tiny` or `smallest_normal`, and `resolution`; by default
+  float32's.
+  > wn.finfo("float16").max --> 65504.0
+
+wn.iinfo(dtype) -> table
+  An integer dtype's `bits`, `max` and `min`.
+  > wn.iinfo("int8").min --> -128
+
 wn.manual_seed(seed: integer)
   Restarts the random numbers. A seed gives the same ones on every device and thread count.
   > wn.manual_seed(1); local first = wn.rand(3); wn.manual_seed(1)
@@ -105,4 +114,23 @@ tril(input, diagonal?: integer) -> Tensor
 triu(input, diagonal?: integer) -> Tensor
   A copy with zeros below a diagonal, numbered as for `tril`.
   > wn.tensor{{1, 2}, {3, 4}}:triu():flatten() --> {1, 2, 0, 4} int64[4]
+
+wn.meshgrid(tensors...: Tensor|Tensor[], {indexing: string}) -> Tensor...
+  Each vector stretched over the grid of them all, as a read-only view. "xy" exchanges the first two
+  dimensions of the default, "ij".
+  > local rows, columns = wn.meshgrid(wn.arange(2), wn.arange(3))
+  > columns[2] --> {1, 2, 3} int64[3]
+
+roll(input, shifts: Shape, dims?: Dims) -> Tensor
+  A copy shifted along dimensions, or as if flat; what leaves one end comes back at the other.
+  > wn.arange(4):roll(1) --> {4, 1, 2, 3} int64[4]
+
+tile(input, dims...: Shape) -> Tensor
+  A copy with the whole repeated so many times along each of the last dimensions.
+  > wn.arange(2):tile(2) --> {1, 2, 1, 2} int64[4]
+
+pad(input, pad: integer[], mode?: string, value?: Operand) -> Tensor
+  A copy with `{before, after}` more positions in the last dimension; a further pair is for the one before it,
+  and a negative number crops. The mode is "constant", of `value` or 0, "reflect", "replicate" or "circular".
+  > wn.arange(3):pad({2, 1}, "reflect") --> {3, 2, 1, 2, 3, 2} int64[6]
 ]==]

@@ -193,6 +193,10 @@ isfinite(input) -> Tensor
   A mask of what is neither infinite nor NaN.
   > wn.tensor{1/0, 1}:isfinite() --> {false, true} bool[2]
 
+nan_to_num[_](input, nan?: number, posinf?: number, neginf?: number) -> Tensor
+  Replaces NaN and the infinities, by default with 0 and the dtype's greatest and least numbers.
+  > wn.tensor{0/0, 1/0}:nan_to_num({posinf = 9}) --> {0.0, 9.0} float32[2]
+
 isclose(input, other, rtol?: number, atol?: number, equal_nan?: boolean) -> Tensor
   A mask of where x is within `atol + rtol * abs(other)` of `other`. By default `rtol` is 1e-5 and `atol`
   1e-8.

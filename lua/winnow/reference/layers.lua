@@ -5,6 +5,20 @@ linear(input, weight: Tensor, bias?: Tensor) -> Tensor
   `[..., inputs]` times the transpose of a weight `[outputs, inputs]`, plus a bias.
   > wn.linear(wn.ones(3), wn.ones(2, 3), wn.tensor{0.0, 1.0}) --> {3.0, 4.0} float32[2]
 
+conv1d(input, weight: Tensor, bias?: Tensor, stride?: Shape, padding?: Shape|string, dilation?: Shape,
+    groups?: integer) -> Tensor
+  Slides a weight `[outputs, channels / groups, width]` along `[batch, channels, length]`, or along one such
+  item. `padding` is the zeros at each end, "valid" or "same".
+  > wn.tensor{{1.0, 2.0, 4.0}}:conv1d(wn.tensor{{{-1.0, 1.0}}}) --> {{1.0, 2.0}} float32[1, 2]
+
+scaled_dot_product_attention(query: Tensor, key: Tensor, value: Tensor, attn_mask?: Tensor,
+    dropout_p?: number, is_causal?: boolean, {scale: number, enable_gqa: boolean}) -> Tensor
+  Attention over `[..., heads, length, width]`. A mask is true where a query may look, or is added to the
+  scores, and a query that sees no key gives zeros. With `is_causal`, query i sees keys 1 to i. With
+  `enable_gqa`, key and value may have fewer heads.
+  > local q, v = wn.zeros(2, 1), wn.tensor{{2.0}, {4.0}}
+  > wn.scaled_dot_product_attention(q, q, v, {is_causal = true}):flatten() --> {2.0, 3.0} float32[2]
+
 dropout(input, p?: number, training?: boolean, inplace?: boolean) -> Tensor
   Zeroes each element with probability p, by default 0.5, and divides the others by 1 - p. With
   `training = false` it returns x itself.

@@ -13,6 +13,21 @@ mean(input, dim: Dims, keepdim?, {dtype}) -> Tensor
   The mean of floats. Integers need a float `dtype`.
   > wn.tensor{1.0, 2.0}:mean() --> 1.5
 
+nansum(input) -> number
+nansum(input, dim: Dims, keepdim?, {dtype}) -> Tensor
+  The sum of what is not NaN.
+  > wn.tensor{1, 0/0, 3}:nansum() --> 4.0
+
+nanmean(input) -> number
+nanmean(input, dim: Dims, keepdim?, {dtype}) -> Tensor
+  The mean of what is not NaN.
+  > wn.tensor{1, 0/0, 3}:nanmean() --> 2.0
+
+norm(input, p?: number|string) -> number
+norm(input, p: number|string, dim: Dims, keepdim?, {dtype}) -> Tensor
+  The p-norm of floats, taken as one vector. p defaults to 2, also spelled "fro", and may be 0 or infinite.
+  > wn.tensor{3.0, -4.0}:norm() --> 5.0
+
 prod(input) -> number
 prod(input, dim: Dims, keepdim?, {dtype}) -> Tensor
   The product. Integers and bools multiply as int64.
@@ -109,6 +124,10 @@ cummax(input, dim) -> Tensor, Tensor
   The greatest value so far along a dimension, and the position where it came last. NaN wins.
   > local values, positions = wn.tensor{3, 1, 3}:cummax(1)
   > positions --> {1, 1, 3} int64[3]
+
+diff(input, n?: integer, dim?, prepend?: Tensor, append?: Tensor) -> Tensor
+  Each element less the one before it, n times over, along a dimension that defaults to the last.
+  > wn.tensor{1, 4, 9}:diff() --> {3, 5} int64[2]
 
 segment_reduce(input, reduce: string, lengths: Index) -> Tensor
   The "sum", "prod", "mean", "min", "max", "logsumexp", "argmin" or "argmax" of each run of rows. The lengths add

@@ -17,6 +17,10 @@ flatten(input, start_dim?: integer, end_dim?: integer) -> Tensor
   Merges a run of dimensions, by default all. It copies only where no view exists.
   > wn.zeros(2, 3, 4):flatten(2):size(2) --> 12
 
+unflatten(input, dim, sizes...: Shape) -> Tensor
+  A view with one dimension split into several, of which one size may be -1.
+  > wn.arange(6):unflatten(1, {-1, 2})[3] --> {5, 6} int64[2]
+
 narrow(input, dim, start: integer, length: integer) -> Tensor
   A view of `length` consecutive slices along a dimension.
   > wn.arange(5):narrow(1, 2, 3) --> {2, 3, 4} int64[3]
@@ -44,6 +48,10 @@ t(input) -> Tensor
 permute(input, dims...: Dims) -> Tensor
   A view with the dimensions in the given order.
   > table.concat(wn.zeros(2, 3, 4):permute(3, 1, 2).shape, " ") --> 4 2 3
+
+movedim(input, source: Dims, destination: Dims) -> Tensor
+  A view with dimensions moved to new positions; the others keep their order.
+  > table.concat(wn.zeros(2, 3, 4):movedim(1, -1).shape, " ") --> 3 4 2
 
 expand(input, size...) -> Tensor
   A read-only view that stretches dimensions of size 1 and adds leading ones. A size of -1 stays as it is.

@@ -22,6 +22,20 @@ bmm(input, mat2: Tensor) -> Tensor
   `matmul` of two batches of matrices, of one batch size.
   > wn.ones(2, 1, 3):bmm(wn.ones(2, 3, 1)):flatten() --> {3.0, 3.0} float32[2]
 
+outer(input, vec2: Tensor) -> Tensor
+  The matrix of each element of one vector times each of another.
+  > wn.arange(2):outer(wn.arange(3))[2] --> {2, 4, 6} int64[3]
+
+wn.einsum(equation: string, operands...: Tensor|Tensor[]) -> any
+  Products and sums in Einstein's notation, with "..." for further dimensions. Operands have one dtype, and
+  the pair with the smallest product is multiplied first.
+  > wn.einsum("ij,j->i", wn.tensor{{1, 2}, {3, 4}}, wn.arange(2)) --> {5, 11} int64[2]
+
+cdist(x1: Tensor, x2: Tensor, p?: number, compute_mode?: string) -> Tensor
+  The p-norm distance from each row of x1 to each of x2. As in PyTorch, p = 2 takes a matrix product above 25
+  rows, which is inexact for close points; "donot_use_mm_for_euclid_dist" prevents that.
+  > wn.zeros(1, 2):cdist(wn.tensor{{3.0, 4.0}}) --> {{5.0}} float32[1, 1]
+
 cluster(input, k: integer, {group: integer}) -> Tensor
   Runs k-means on floats and returns a read-only codebook view of x's shape, with one codebook, or one for
   each `group` rows. A code takes ceil(log2 k) bits up to k = 256, and 16 bits above.

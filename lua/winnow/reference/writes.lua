@@ -51,6 +51,11 @@ index_add[_](input, dim, index, source: Source, {alpha: Operand}) -> Tensor
   Adds the source's slices, times `alpha`, to the listed positions of a dimension. Repeated ones accumulate.
   > wn.arange(3):index_add(1, {2, 2}, {10, 20}) --> {1, 32, 3} int64[3]
 
+index_put[_](input, indices: Tensor[], values: Source, accumulate?: boolean) -> Tensor
+  `x[indices] = values`, with an index or a mask for each leading dimension. With `accumulate` it adds, and
+  repeated positions get the sum.
+  > wn.arange(3):index_put({wn.tensor{2, 2}}, 10, true) --> {1, 22, 3} int64[3]
+
 index_reduce[_](input, dim, index, source: Source, reduce: string, {include_self: boolean}) -> Tensor
   As `index_add`, combining in any of the ways of `scatter_reduce`.
   > wn.arange(3):index_reduce(1, {2, 2}, {3, 4}, "prod") --> {1, 24, 3} int64[3]

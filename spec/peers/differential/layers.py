@@ -83,3 +83,49 @@ def loss(p: Program) -> None:
     count = math.prod(rows) if keywords.get("reduction") == "sum" else 1
     scale = math.sqrt(count) * (2 * magnitude(x.torch) + 3) * (magnitude(weight.torch) if weight else 1)
     p.check(Call(x, name, target, weight, **keywords, **ours).lua, oracle, scale)
+
+
+def conv1d(p: Program) -> None:
+    dtype, groups, channels, width = (
+        p.choice(FLOATS),
+        p.choice([1, 1, 2, 3]),
+        p.randint(1, 4),
+        p.randint(1, 5),
+    )
+    batch, outputs = [p.randint(0, 3)] * p.chance(0.8), groups * p.randint(1, 6)
+    x = tame(p, [*batch, groups * channels + p.slips(), p.randint(1, 40)], dtype)
+    weight = tame(p, [outputs, channels, width], dtype)
+    bias = tame(p, p.near([outputs]), dtype) if p.chance(0.5) else None
+    keywords = p.options(
+        stride=[1, 2, 3, [2], 50], padding=[0, 1, 4, [2], "same", "valid"], dilation=[1, 2, 3, 7]
+    )
+    keywords["groups"] = groups
+    p.check(
+        Call(x, "conv1d", weight, bias, **keywords).lua,
+        lambda: functional.conv1d(in_double(x), in_double(weight), in_double(bias), **keywords).to(dtype),
+        5 * magnitude(x.torch) * magnitude(weight.torch) + 4,
+    )
+
+
+def attention(p: Program) -> None:
+    dtype, width, queries, keys = p.choice(FLOATS), p.randint(1, 9), p.randint(0, 7), p.randint(1, 7)
+    batch = [p.randint(0, 3) for _ in range(p.randint(0, 2))]
+    keywords = p.options(scale=[0.25, 1.0], enable_gqa=[bool(batch) and all(batch)])
+    heads = [*batch[:-1], batch[-1] * p.randint(1, 3)] if keywords.get("enable_gqa") else batch
+    query = tame(p, [*heads, queries, width], dtype)
+    key, value = tame(p, [*batch, keys, width], dtype), tame(p, [*batch, keys, p.randint(1, 5)], dtype)
+    mask, shape = None, [1 if p.chance(0.3) else size for size in [*heads, queries, keys]]
+    if p.chance(0.3):
+        mask = operand(p, shape[p.randint(0, len(heads)) :], torch.bool)
+    elif p.chance(0.3):
+        mask = holding(p, tame(p, shape, dtype).torch.masked_fill(p.values(shape, torch.bool), -math.inf))
+    else:
+        keywords |= p.options(is_causal=[True])
+    operands = [query, key, value, mask]
+    p.check(
+        Call(query, "scaled_dot_product_attention", *operands[1:], **keywords).lua,
+        lambda: functional.scaled_dot_product_attention(*map(in_double, operands), **keywords).to(dtype),
+        (magnitude(query.torch) * magnitude(key.torch) + 1) * magnitude(value.torch)
+        if dtype.itemsize > 2
+        else 1,
+    )

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from itertools import count
 from pathlib import Path
 
+import composing
 import computing
 import indexing
 import layers
@@ -60,6 +61,23 @@ FAMILIES: dict[Callable[[Program], None], int] = {
     layers.linear: 2,
     layers.one_hot: 1,
     layers.loss: 4,
+    layers.conv1d: 2,
+    layers.attention: 2,
+    composing.rearranging: 3,
+    composing.pad: 2,
+    composing.grids: 1,
+    composing.diff: 1,
+    composing.without_nan: 2,
+    composing.median: 1,
+    composing.quantile: 1,
+    composing.norm: 1,
+    composing.cdist: 1,
+    composing.index_put: 2,
+    composing.einsum: 3,
+    composing.distinct: 2,
+    composing.isin: 1,
+    composing.search_by_sorter: 1,
+    composing.limits: 1,
 }
 
 
