@@ -34,6 +34,7 @@ typedef struct vm_composed {
 void vm_register_composed(vm_module *module, const vm_composed *functions);
 
 void vm_open_layers(vm_module *module);
+void vm_open_packed(vm_module *module);
 
 /* Pushes what a file of lua/ returns, such as "winnow.format", and runs it if this is the first time. */
 void vm_push_part(lua_State *L, const char *name);

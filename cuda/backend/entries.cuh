@@ -53,6 +53,10 @@ bool sort(wn_context *cx, const wn_array *values, const wn_array *positions, con
 bool search(wn_context *cx, const wn_array *out, const wn_array *values, const wn_array *boundaries,
             bool right);
 bool gemm(wn_context *cx, const wn_array *out, const wn_array *a, const wn_array *b);
+bool within_segments(wn_context *cx, wn_segment_op op, const wn_array *out, const wn_array *in,
+                     const wn_array *ends);
+bool normalize(wn_context *cx, const wn_norm *call);
+bool attend(wn_context *cx, const wn_attention *call);
 
 } // namespace entry
 

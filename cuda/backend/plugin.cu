@@ -96,6 +96,9 @@ constexpr wn_backend make_table() {
     table.sort = guarded<entry::sort>;
     table.search = guarded<entry::search>;
     table.gemm = guarded<entry::gemm>;
+    table.within_segments = guarded<entry::within_segments>;
+    table.normalize = guarded<entry::normalize>;
+    table.attend = guarded<entry::attend>;
     return table;
 }
 

@@ -23,6 +23,7 @@ local TOPICS = {
   "order",
   "weights",
   "layers",
+  "packed",
   "system",
 }
 

@@ -17,7 +17,7 @@
 WN_BEGIN_DECLARATIONS
 
 /* A plug-in must match exactly: raise this with any change to the table or to a type that crosses it. */
-enum { WN_BACKEND_VERSION = 3 };
+enum { WN_BACKEND_VERSION = 4 };
 
 /* What integers must satisfy: low <= value <= high, and value != 0 if `refuse_zero`. A plain value, so that
  * a device can hand it back long after the call, with the first value that it found to break it. */
@@ -42,6 +42,12 @@ typedef struct wn_selection {
 
 /* Defined in core/sequence.h: ranges and counter-based random numbers. */
 typedef struct wn_sequence wn_sequence;
+
+/* Defined in core/norm.h and core/attention.h. */
+typedef struct wn_norm wn_norm;
+typedef struct wn_attention wn_attention;
+
+typedef enum wn_segment_op { WN_SEGMENT_SOFTMAX, WN_SEGMENT_LOG_SOFTMAX, WN_SEGMENT_CUMSUM } wn_segment_op;
 
 typedef struct wn_backend {
     wn_device device;
@@ -156,6 +162,15 @@ typedef struct wn_backend {
     /* The dense out[batch..., m, n] = a[batch..., m, k] times b[batch..., k, n], all of one dtype, not bool.
      * Mapped operands are read in bounded panels. */
     bool (*gemm)(wn_context *cx, const wn_array *out, const wn_array *a, const wn_array *b);
+
+    /* Softmax or running sums, as above, along the first dimension and within each segment. `ends` is as for
+     * reduce_segments. The dense `out` has in's shape, and its dtype if that is a float, or else int64. */
+    bool (*within_segments)(wn_context *cx, wn_segment_op op, const wn_array *out, const wn_array *in,
+                            const wn_array *ends);
+
+    /* Each does a forward or a backward pass, as its argument describes. */
+    bool (*normalize)(wn_context *cx, const wn_norm *call);
+    bool (*attend)(wn_context *cx, const wn_attention *call);
 } wn_backend;
 
 /* The engine exports nothing private, so a plug-in reaches it through these. */

@@ -49,4 +49,7 @@ const wn_backend wn_cpu_backend = {
     .sort = wn_cpu_sort,
     .search = wn_cpu_search,
     .gemm = wn_cpu_gemm,
+    .within_segments = wn_cpu_within_segments,
+    .normalize = wn_cpu_normalize,
+    .attend = wn_cpu_attend,
 };

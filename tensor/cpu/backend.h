@@ -35,5 +35,9 @@ bool wn_cpu_sort(wn_context *cx, const wn_array *values, const wn_array *positio
 bool wn_cpu_search(wn_context *cx, const wn_array *out, const wn_array *values, const wn_array *boundaries,
                    bool right);
 bool wn_cpu_gemm(wn_context *cx, const wn_array *out, const wn_array *a, const wn_array *b);
+bool wn_cpu_within_segments(wn_context *cx, wn_segment_op op, const wn_array *out, const wn_array *in,
+                            const wn_array *ends);
+bool wn_cpu_normalize(wn_context *cx, const wn_norm *call);
+bool wn_cpu_attend(wn_context *cx, const wn_attention *call);
 
 #endif

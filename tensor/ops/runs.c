@@ -1,5 +1,6 @@
 /* Operations on runs of given lengths: reducing each run to a row, and repeating each row into a run.
  * Lengths are checked by rules, so a device need not wait unless it alone knows their total. */
+#include "ops/lengths.h"
 #include "ops/reduce.h"
 #include "view/dense.h"
 #include "view/operand.h"
@@ -13,11 +14,6 @@ static void complain_of_length(wn_context *cx, const wn_rule *rule, int64_t valu
             value < 0 ? "a run's length cannot be negative, but one is %" PRId64
                       : "runs of %" PRId64 " elements are past the limit of 2^48",
             value);
-}
-
-static void complain_of_rows(wn_context *cx, const wn_rule *rule, int64_t total) {
-    wn_fail(cx, WN_ERROR_ARGUMENT,
-            "lengths add up to %" PRId64 ", but dimension 1 of input has size %" PRId64, total, rule->low);
 }
 
 static void complain_of_output_size(wn_context *cx, const wn_rule *rule, int64_t total) {
@@ -76,15 +72,11 @@ static bool plan_segments(wn_context *cx, const wn_tensor *x, wn_combine how, wn
 wn_tensor *wn_segment_reduce(wn_context *cx, const wn_tensor *x, wn_combine how, const wn_tensor *lengths) {
     wn_reduction reduction = WN_REDUCE_SUM;
     wn_dtype dtype;
-    if (!wn_given(cx, x) || !check_vector(cx, lengths, "lengths") ||
-        !plan_segments(cx, x, how, &reduction, &dtype))
-        return NULL;
+    if (!wn_given(cx, x) || !plan_segments(cx, x, how, &reduction, &dtype)) return NULL;
     int64_t shape[WN_MAX_DIMS];
     memcpy(shape, wn_shape(x), (size_t)wn_ndim(x) * sizeof *shape);
-    wn_rule total = {.low = shape[0], .high = shape[0], .complain = complain_of_rows};
-    WN_OWNED wn_tensor *near = wn_beside(cx, x, lengths, "lengths");
-    WN_OWNED wn_tensor *ends = near ? ends_of(cx, near) : NULL;
-    if (!ends || !check_total(cx, ends, &total)) return NULL;
+    WN_OWNED wn_tensor *ends = wn_ends_beside(cx, x, lengths, WN_TOTAL_OF_INPUT);
+    if (!ends) return NULL;
     shape[0] = wn_numel(ends);
     const wn_backend *backend = wn_backend_of(x);
     if (wn_numel(x) == 0)

@@ -1,4 +1,4 @@
--- A BERT encoder with mean pooling. Only attention sees padding: all else works on the real tokens, packed.
+-- A BERT encoder with mean pooling. The sentences' tokens are packed, so there is no padding anywhere.
 -- Nothing here knows whether a weight is dense or a codebook view.
 local wn = require("winnow")
 
@@ -39,54 +39,30 @@ end
 
 ---@param model minilm.Model
 ---@param name string
----@param x winnow.Tensor [tokens, inputs]
----@return winnow.Tensor
-local function linear(model, name, x)
-  return x:matmul(model.weights[name .. ".weight"]:t()):add_(model.weights[name .. ".bias"])
-end
+---@return winnow.Tensor weight, winnow.Tensor bias
+local function affine(model, name) return model.weights[name .. ".weight"], model.weights[name .. ".bias"] end
 
 ---@param model minilm.Model
 ---@param name string
 ---@param x winnow.Tensor [tokens, width]
 ---@return winnow.Tensor
 local function layer_norm(model, name, x)
-  local deviation = (x:var(2, { correction = 0, keepdim = true }) + model.epsilon):sqrt()
-  local normal = (x - x:mean(2, { keepdim = true })):div_(deviation)
-  return normal:mul_(model.weights[name .. ".weight"]):add_(model.weights[name .. ".bias"])
-end
-
----@param x winnow.Tensor
----@return winnow.Tensor
-local function gelu(x) return (x / math.sqrt(2)):erf():add_(1):mul_(x):mul_(0.5) end
-
----@param model minilm.Model
----@param name string
----@param x winnow.Tensor [tokens, width]
----@param real winnow.Tensor bool [batch, time]
----@return winnow.Tensor
-local function attention(model, name, x, real)
-  local batch, time = real:size(1), real:size(2)
-  local head_width = x:size(2) // model.heads
-  local function by_head(part)
-    local padded = wn.zeros(batch, time, model.heads, head_width, { dtype = x.dtype, device = x.device })
-    return padded:masked_scatter_(real, linear(model, name .. part, x)):transpose(2, 3)
-  end
-  local scores = by_head(".query"):matmul(by_head(".key"):transpose(3, 4)):div_(math.sqrt(head_width))
-  local mixed = scores:masked_softmax(real:view(batch, 1, 1, time), 4):matmul(by_head(".value"))
-  return mixed:transpose(2, 3):masked_select(real, { mask_len = #x }):flatten(2)
+  local weight, bias = affine(model, name .. "LayerNorm")
+  return x:layer_norm(x:size(2), weight, bias, model.epsilon)
 end
 
 ---@param model minilm.Model
 ---@param name string
 ---@param x winnow.Tensor [tokens, width]
----@param real winnow.Tensor bool [batch, time]
+---@param lengths winnow.Tensor
 ---@return winnow.Tensor
-local function layer(model, name, x, real)
-  local attended =
-    linear(model, name .. "attention.output.dense", attention(model, name .. "attention.self", x, real))
-  x = layer_norm(model, name .. "attention.output.LayerNorm", attended:add_(x))
-  local hidden = gelu(linear(model, name .. "intermediate.dense", x))
-  return layer_norm(model, name .. "output.LayerNorm", linear(model, name .. "output.dense", hidden):add_(x))
+local function layer(model, name, x, lengths)
+  local function linear(part, input) return input:linear(affine(model, name .. part)) end
+  local function heads(part) return linear("attention.self." .. part, x):view(#x, model.heads, -1) end
+  local mixed = wn.packed_attention(heads("query"), heads("key"), heads("value"), lengths):flatten(2)
+  x = layer_norm(model, name .. "attention.output.", linear("attention.output.dense", mixed):add_(x))
+  local hidden = linear("intermediate.dense", x):gelu_()
+  return layer_norm(model, name .. "output.", linear("output.dense", hidden):add_(x))
 end
 
 ---@param model minilm.Model
@@ -98,21 +74,16 @@ function bert.embed(model, sentences)
     table.move(pieces, 1, #pieces, #all_pieces + 1, all_pieces)
     counts[i] = #pieces
   end
-  local lengths = wn.tensor(counts, { device = model.device })
-  local real = wn.sequence_mask(lengths)
-  local _, places = real:nonzero()
-
-  local weights = model.weights
+  local lengths, weights = wn.tensor(counts), model.weights
   local x = weights["embeddings.word_embeddings.weight"][wn.tensor(all_pieces)]
-    + weights["embeddings.position_embeddings.weight"][places]
+    + weights["embeddings.position_embeddings.weight"][wn.segment_positions(lengths)]
     + weights["embeddings.token_type_embeddings.weight"][1]
-  x = layer_norm(model, "embeddings.LayerNorm", x)
+  x = layer_norm(model, "embeddings.", x)
   for number = 0, model.layers - 1 do
-    x = layer(model, ("encoder.layer.%d."):format(number), x, real)
+    x = layer(model, ("encoder.layer.%d."):format(number), x, lengths)
   end
-
-  local means = wn.segment_reduce(x, "mean", { lengths = lengths })
-  return means / (means * means):sum(2, { keepdim = true }):sqrt()
+  local means = x:segment_reduce("mean", lengths)
+  return means / means:square():sum(2, { keepdim = true }):sqrt()
 end
 
 return bert

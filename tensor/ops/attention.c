@@ -1,0 +1,78 @@
+/* Attention within segments: its checks and empty cases. Beside the result, the forward pass leaves one
+ * number for each query, from which backward makes the weights again, so neither holds a matrix of scores. */
+#include "core/attention.h"
+#include "ops/lengths.h"
+#include "view/dense.h"
+#include "view/operand.h"
+#include "winnow.h"
+#include "winnow/packed.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+static bool check_shapes(wn_context *cx, const wn_tensor *q, const wn_tensor *k, const wn_tensor *v) {
+    const int64_t *of_q = wn_shape(q), *of_k = wn_shape(k), *of_v = wn_shape(v);
+    const char *rule =
+        wn_ndim(q) != 3 || wn_ndim(k) != 3 || wn_ndim(v) != 3 ? "each must be [rows, heads, width]"
+        : of_q[2] != of_k[2] || of_q[2] == 0                  ? "q and k must have one width, of at least 1"
+        : of_k[0] != of_v[0] || of_k[1] != of_v[1]            ? "k and v must have the same rows and heads"
+        : of_k[1] == 0 || of_q[1] % of_k[1] != 0              ? "k's heads must divide q's"
+                                                              : NULL;
+    return !rule || wn_fail(cx, WN_ERROR_ARGUMENT, "q is %s, k is %s and v is %s, but %s",
+                            wn_show_shape(q).text, wn_show_shape(k).text, wn_show_shape(v).text, rule);
+}
+
+static bool check_operands(wn_context *cx, const wn_tensor *q, const wn_tensor *k, const wn_tensor *v) {
+    if (!wn_given(cx, q) || !wn_given(cx, k) || !wn_given(cx, v) || !check_shapes(cx, q, k, v)) return false;
+    wn_dtype dtype = q->array.dtype;
+    if (!wn_is_float(dtype) || k->array.dtype != dtype || v->array.dtype != dtype) {
+        return wn_fail(cx, WN_ERROR_ARGUMENT,
+                       "q, k and v must have one float dtype, not %s, %s and %s (convert with to(dtype))",
+                       wn_dtype_name(dtype), wn_dtype_name(k->array.dtype), wn_dtype_name(v->array.dtype));
+    }
+    return wn_check_same_device(cx, q, k) && wn_check_same_device(cx, q, v);
+}
+
+static wn_tensor *ends_of_keys(wn_context *cx, const wn_tensor *q, const wn_tensor *k,
+                               const wn_tensor *key_lengths, const wn_tensor *query_ends) {
+    if (!key_lengths && wn_shape(q)[0] == wn_shape(k)[0]) return wn_retain(query_ends);
+    if (!key_lengths) {
+        return wn_fail_null(cx, WN_ERROR_ARGUMENT,
+                            "q has %" PRId64 " rows and k has %" PRId64 ", so give key_lengths",
+                            wn_shape(q)[0], wn_shape(k)[0]);
+    }
+    WN_OWNED wn_tensor *ends = wn_ends_beside(cx, k, key_lengths, WN_TOTAL_OF_K);
+    if (!ends || wn_numel(ends) == wn_numel(query_ends)) return wn_retain(ends);
+    return wn_fail_null(cx, WN_ERROR_ARGUMENT,
+                        "lengths has %" PRId64 " sequences, but key_lengths has %" PRId64,
+                        wn_numel(query_ends), wn_numel(ends));
+}
+
+wn_tensor *wn_packed_attention(wn_context *cx, const wn_tensor *q, const wn_tensor *k, const wn_tensor *v,
+                               const wn_tensor *lengths, const wn_tensor *key_lengths, bool is_causal,
+                               const double *scale) {
+    if (!check_operands(cx, q, k, v)) return NULL;
+    if (scale && !isfinite(*scale))
+        return wn_fail_null(cx, WN_ERROR_ARGUMENT, "scale must be a finite number, not %g", *scale);
+    WN_OWNED wn_tensor *query_ends = wn_ends_beside(cx, q, lengths, WN_TOTAL_OF_Q);
+    WN_OWNED wn_tensor *key_ends = query_ends ? ends_of_keys(cx, q, k, key_lengths, query_ends) : NULL;
+    if (!key_ends) return NULL;
+    const wn_backend *backend = wn_backend_of(q);
+    const int64_t shape[] = {wn_shape(q)[0], wn_shape(q)[1], wn_shape(v)[2]};
+    if (wn_numel(q) == 0 || wn_numel(v) == 0)
+        return wn_filled(cx, backend, q->array.dtype, 3, shape, wn_integer(0));
+    WN_OWNED wn_tensor *out = wn_tensor_new(cx, backend, q->array.dtype, 3, shape);
+    WN_OWNED wn_tensor *log_sums =
+        out ? wn_tensor_new(cx, backend, wn_compute_dtype(q->array.dtype), 2, shape) : NULL;
+    if (!log_sums) return NULL;
+    wn_attention call = {.q = &q->array,
+                         .k = &k->array,
+                         .v = &v->array,
+                         .query_ends = &query_ends->array,
+                         .key_ends = &key_ends->array,
+                         .scale = scale ? *scale : 1 / sqrt((double)wn_shape(q)[2]),
+                         .is_causal = is_causal,
+                         .log_sums = &log_sums->array,
+                         .out = &out->array};
+    return backend->attend(cx, &call) ? wn_retain(out) : NULL;
+}
