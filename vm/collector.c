@@ -18,6 +18,8 @@ enum {
     /* Writing this many bytes takes several times as long as collecting one byte of heap, or a nanosecond. */
     BYTES_PER_HEAP_BYTE = 64,
     BYTES_PER_NANOSECOND = 32,
+    /* About this much of a step goes on each tensor that it frees, which waiting would not save. */
+    RELEASE_NANOSECONDS = 200,
     /* Beyond its first MiB, each byte of heap lets this many more wait, up to a limit. Otherwise a loop over
      * large tensors beside a large heap would do little but collect. */
     SMALL_HEAP = 1 << 20,
@@ -95,7 +97,8 @@ static void step(lua_State *L, vm_state *state) {
     vm_pressure *pressure = &state->pressure;
     int64_t tensors_before = state->tensor_count, start = nanoseconds();
     bool was_whole = lua_gc(L, LUA_GCSTEP, INT_MAX) == 1;
-    int64_t worth = (nanoseconds() - start) * BYTES_PER_NANOSECOND;
+    int64_t freeing = (tensors_before - state->tensor_count) * RELEASE_NANOSECONDS;
+    int64_t worth = (nanoseconds() - start - freeing) * BYTES_PER_NANOSECOND;
     if (was_whole && !is_due(pressure, vm_bytes_in_use(state) - pressure->survived)) note_collection(state);
     pressure->step_allowance = smaller(worth, set_allowances(L, state, tensors_before));
 }

@@ -82,7 +82,8 @@ describe("read_only", function()
     local codebook = wn.codebook(wn.tensor({ 1.0, 2.0 }), { 1, 1, 1, 1 })
     local archive = files.parse(".safetensors", files.saved(".safetensors", { x = x, c = codebook }), options)
     local array = files.parse(".npy", files.saved(".npy", x), options)
-    for _, loaded in ipairs({ array, archive.x, archive.c:centroids(), (files.parse(".csv", "1\n", options)) }) do
+    local matrix = files.parse(".csv", "1\n", options)
+    for _, loaded in ipairs({ array, archive.x, archive.c:centroids(), matrix }) do
       support.raises(function() loaded:add_(1) end, "read-only", "clone")
     end
     support.same({ array, archive.x, archive.c }, { x, x, { 1, 1, 1, 1 } })

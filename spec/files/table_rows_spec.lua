@@ -91,10 +91,10 @@ describe("quotes around several lines", function()
     reads(".tsv", 'text\tn\n"a\nb"\t1\n', { { 1 } }, { "n" }, { columns = { "n" } })
   end)
 
-  it(
-    "name the option if they never close",
-    function() files.refuses(".tsv", 'token\tn\n"\t7\nthe\t9\n', "{quotes = false}", { columns = { "n" } }) end
-  )
+  it("name the option if they never close", function()
+    local text = 'token\tn\n"\t7\nthe\t9\n'
+    files.refuses(".tsv", text, "{quotes = false}", { columns = { "n" } })
+  end)
 end)
 
 describe("a table from", function()

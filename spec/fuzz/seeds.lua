@@ -8,7 +8,7 @@ end
 
 local seeds = { npy = {}, keys = {} }
 
-for _, descr in ipairs({ "|b1", "<u1", "<i2", ">u2", "<f2", "<u4", ">f4", "=f8", "<u8", "<U1", "|O", "<V2" }) do
+for descr in ("|b1 <u1 <i2 >u2 <f2 <u4 >f4 =f8 <u8 <U1 |O <V2"):gmatch("%S+") do
   table.insert(seeds.npy, formats.npy(descr, "(2, 3)", ("\1"):rep(48), #seeds.npy % 2 == 0))
 end
 for version, shape in ipairs({ "()", "(2L,)", "(0, 4)" }) do
@@ -44,7 +44,7 @@ seeds.safetensors = {
 }
 
 seeds.json = {
-  '{"metadata": {"total_size": 8, "format": "pt"}, "weight_map": {"a": "1.safetensors", "b": "2.safetensors"}}',
+  '{"metadata": {"total_size": 8, "f": "pt"}, "weight_map": {"a": "1.safetensors", "b": "2.safetensors"}}',
   '\xEF\xBB\xBF{"weight_map":{},"metadata":null,"other":[{"a":"}"}]}',
   '{"weight_map":{"a":"1.safetensors","\\u00e9":"1.safetensors"}}',
 }

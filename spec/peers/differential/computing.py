@@ -74,7 +74,7 @@ def binary_oracle(name: str, x: Tensor, other: Any) -> Tensor:
     if name in ("floor_divide", "remainder"):
         if ((x / other).isinf() & x.isfinite() & (other != 0)).any():
             raise NoOracle  # if the quotient overflows, its vector and scalar code disagree
-        return differences.without_trap(function, x, other)
+        return differences.without_trap(function, differences.whole_divisor(x, other), other)
     return function(x, other)
 
 
@@ -91,6 +91,8 @@ def binary(p: Program) -> None:
         return binary_oracle(name, x.torch, to_torch(other))
 
     def in_place_oracle() -> Tensor:
+        if name in ("floor_divide", "remainder"):
+            differences.check_fits(other, x.store.dtype)
         result = oracle()
         return (
             x.torch.copy_(result)
@@ -109,9 +111,13 @@ def binary(p: Program) -> None:
 def number_first(p: Program) -> None:
     name, x = p.choice(["add", "sub", "mul", "div", "pow"]), operand(p, extremes=False)
     number = p.number(p.choice([x.store.dtype, torch.float32]))
-    p.check(
-        f"({to_lua(number)}) {ARITHMETIC[name]} {x.lua}", lambda: getattr(torch, name)(number, x.torch), 1.0
-    )
+
+    def oracle() -> Any:
+        if name == "pow":
+            differences.check_fits(number, x.store.dtype)
+        return getattr(torch, name)(number, x.torch)
+
+    p.check(f"({to_lua(number)}) {ARITHMETIC[name]} {x.lua}", oracle, 1.0)
 
 
 def where(p: Program) -> None:

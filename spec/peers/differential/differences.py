@@ -74,6 +74,11 @@ def comparable(x: Tensor | float, other: Tensor | float) -> Tensor | float:
     return x.long() if isinstance(x, Tensor) else x
 
 
+def whole_divisor(x: Tensor, divisor: object) -> Tensor:
+    """A Lua divisor is not wrapped: uint8 by a negative number gives int64, where PyTorch takes -1 for 255."""
+    return x.long() if x.dtype == torch.uint8 and isinstance(divisor, int) and divisor < 0 else x
+
+
 def truth(result: Tensor, keepdim: bool) -> Tensor:
     """As a Lua value, any and all are booleans even of uint8, since 0 is true in Lua."""
     return result if result.ndim > 0 or keepdim else result.bool()
