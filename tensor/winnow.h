@@ -14,6 +14,7 @@
 #include "winnow/dlpack.h"
 #include "winnow/elementwise.h"
 #include "winnow/files.h"
+#include "winnow/lazy.h"
 #include "winnow/matmul.h"
 #include "winnow/order.h"
 #include "winnow/reduce.h"

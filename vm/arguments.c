@@ -5,6 +5,8 @@
 
 #include "frame.h"
 #include "guards.h"
+#include "internal/lazy.h"
+#include "lazy.h"
 
 enum { CHOICE_LIST_BYTES = 256 };
 
@@ -24,13 +26,18 @@ static wn_tensor *held_at(vm_call *call, int slot) {
 wn_tensor *vm_tensor_at(vm_call *call, int slot) {
     wn_tensor *x = held_at(call, slot);
     if (x && wn_is_strict(call->cx)) vm_refuse_stale(call, slot, x);
+    return x && wn_is_lazy(x) ? vm_expression(call, slot, x) : x;
+}
+
+const wn_tensor *vm_as_given(vm_call *call, int slot) {
+    const wn_tensor *x = held_at(call, slot);
+    if (!x) vm_expected(call, slot, "a tensor");
     return x;
 }
 
 const wn_tensor *vm_model(vm_call *call, int slot) {
-    const wn_tensor *x = held_at(call, slot);
-    if (!x) vm_expected(call, slot, "a tensor");
-    return x;
+    const wn_tensor *x = vm_as_given(call, slot);
+    return wn_is_lazy(x) ? vm_hold(call, wn_resolve(call->cx, x)) : x;
 }
 
 wn_tensor *vm_tensor(vm_call *call, int slot) {

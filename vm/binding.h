@@ -42,6 +42,11 @@ enum { VM_ALSO_METHOD = 1, VM_ONLY_METHOD = 2, VM_ONLY_FUNCTION = 4 };
 
 enum { VM_MAX_PARAMETERS = 20 };
 
+/* A function gets a lazy expression evaluated, unless it has one of these. With VM_LAZY it gets expressions
+ * as they are, but for indices and lengths; VM_PENDING also leaves its first argument pending
+ * (internal/lazy.h). */
+enum { VM_LAZY = 8, VM_PENDING = 16 };
+
 typedef struct vm_function {
     const char *name;
     /* Names between commas. Each may be given by position or in a trailing table of keywords.

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "frame.h"
+#include "lazy.h"
 #include "module.h"
 
 enum { DECLARATION_BYTES = 256, MOST_CHOICES = 8 };
@@ -160,9 +161,8 @@ static int finish_results(vm_call *call) {
     int count = lua_gettop(call->L);
     if (!lua_checkstack(call->L, LUA_MINSTACK)) vm_out_of_memory(call);
     for (int i = 1; i <= count; i++) {
-        wn_tensor *x = vm_tensor_at(call, i);
-        if (!x || wn_ndim(x) > 0) continue;
-        vm_result(call, wn_retain(x));
+        if (!vm_is_tensor(call, i) || wn_ndim(vm_as_given(call, i)) > 0) continue;
+        vm_result(call, wn_retain(vm_tensor(call, i)));
         lua_replace(call->L, i);
     }
     return count;

@@ -130,6 +130,7 @@ static vm_function function_for(int op) {
         if (strcmp(special[i].name, function.name) == 0) function = special[i];
     }
     function.data = op;
+    function.flags |= VM_LAZY;
     return function;
 }
 
@@ -161,8 +162,8 @@ static void register_operators(vm_module *module) {
                                                {"__shr", "bitwise_right_shift"}};
     /* Lua passes a unary operator its operand twice. */
     for (size_t i = 0; i < sizeof operators / sizeof *operators; i++) {
-        vm_register(module,
-                    &(vm_function){operators[i][0], "input, other", plain, 0, wn_op_find(operators[i][1])});
+        vm_register(module, &(vm_function){operators[i][0], "input, other", plain, VM_LAZY,
+                                           wn_op_find(operators[i][1])});
     }
 }
 
@@ -171,13 +172,13 @@ void vm_open_elementwise(vm_module *module) {
         {"softmax", "input, dim, *dtype", softmax, 0, false},
         {"log_softmax", "input, dim, *dtype", softmax, 0, true},
         {"masked_softmax", "input, mask, dim", masked_softmax, 0, 0},
-        {"isclose", "input, other, rtol?, atol?, equal_nan?", closeness, 0, false},
-        {"allclose", "input, other, rtol?, atol?, equal_nan?", closeness, 0, true},
-        {"equal", "input, other", equal, 0, 0},
+        {"isclose", "input, other, rtol?, atol?, equal_nan?", closeness, VM_LAZY, false},
+        {"allclose", "input, other, rtol?, atol?, equal_nan?", closeness, VM_LAZY, true},
+        {"equal", "input, other", equal, VM_LAZY, 0},
         {0}};
     vm_register_all(module, functions);
     for (int op = 0; wn_op_name(op); op++) register_op(module, op);
-    vm_register(module, &(vm_function){"where", "condition, input, other", where, VM_ONLY_FUNCTION,
+    vm_register(module, &(vm_function){"where", "condition, input, other", where, VM_ONLY_FUNCTION | VM_LAZY,
                                        wn_op_find("where")});
     register_operators(module);
 }

@@ -19,7 +19,7 @@ typedef struct vm_signature {
     const char *label;
     int (*body)(vm_call *call);
     intptr_t data;
-    int count, positional, required;
+    int count, positional, required, flags;
     bool takes_keywords;
     const char *names[VM_MAX_PARAMETERS];
     vm_parameter_kind kinds[VM_MAX_PARAMETERS];

@@ -112,7 +112,7 @@ static int is_strict(vm_call *call) {
 
 void vm_open_guards(vm_module *module) {
     static const vm_function functions[] = {
-        {"read_only", "input", read_only, 0, 0},
+        {"read_only", "input", read_only, VM_PENDING, 0},
         {"set_strict", "strict", set_strict, 0, 0},
         {"is_strict", "", is_strict, 0, 0},
         {0},

@@ -70,12 +70,22 @@ static const vm_handle *handle_at(lua_State *L, int index) {
 
 wn_tensor *wn_lua_test(lua_State *L, int index) {
     const vm_handle *handle = handle_at(L, index);
-    return handle ? handle->tensor : NULL;
+    if (!handle || !handle->tensor || !wn_is_lazy(handle->tensor)) return handle ? handle->tensor : NULL;
+    wn_context *cx = wn_lua_context(L);
+    wn_tensor *values = wn_clone(cx, handle->tensor), *x = wn_read_only(cx, values);
+    wn_release(values);
+    index = lua_absindex(L, index);
+    if (!wn_lua_push(L, x)) return NULL;
+    lua_replace(L, index);
+    return x;
 }
 
 wn_tensor *wn_lua_check(lua_State *L, int argument) {
     wn_tensor *x = wn_lua_test(L, argument);
-    if (!x && handle_at(L, argument)) luaL_argerror(L, argument, "the tensor has been closed");
+    const vm_handle *handle = x ? NULL : handle_at(L, argument);
+    if (handle)
+        luaL_argerror(L, argument,
+                      handle->tensor ? wn_last_error(wn_lua_context(L)) : "the tensor has been closed");
     luaL_argexpected(L, x, argument, "tensor");
     return x;
 }

@@ -5,7 +5,9 @@
 
 #include "frame.h"
 #include "guards.h"
+#include "internal/lazy.h"
 #include "key.h"
+#include "lazy.h"
 #include "module.h"
 #include "shape.h"
 #include "shortcut.h"
@@ -16,12 +18,13 @@ typedef enum field { FIELD_SHAPE, FIELD_NDIM, FIELD_DTYPE, FIELD_DEVICE, FIELD_C
 
 static const char *const field_names[FIELD_COUNT] = {"shape", "ndim", "dtype", "device"};
 
-static int get_field(vm_call *call, const wn_tensor *x) {
+static int get_field(vm_call *call) {
+    const wn_tensor *x = vm_as_given(call, 1);
     lua_State *L = call->L;
     lua_pushvalue(L, 2);
     lua_rawget(L, lua_upvalueindex(MEMBERS_UPVALUE));
     switch (lua_tointeger(L, -1)) {
-    case FIELD_SHAPE: return vm_push_shape(L, vm_frame_of(call)->state, x);
+    case FIELD_SHAPE: return vm_push_shape(L, vm_frame_of(call)->state, vm_model(call, 1));
     case FIELD_NDIM: lua_pushinteger(L, wn_ndim(x)); break;
     case FIELD_DTYPE: lua_pushstring(L, wn_dtype_name(wn_dtype_of(x))); break;
     default: lua_pushstring(L, wn_device_name(wn_device_of(x))); break;
@@ -37,9 +40,14 @@ static bool ends_ipairs(lua_State *L, const wn_tensor *x, int64_t position) {
     return strcmp(caller.what, "C") == 0 && caller.name && strcmp(caller.name, "for iterator") == 0;
 }
 
+/* A mask that is a tensor is read at once, as every view reads its own. */
+static bool is_lazy_selection(const wn_tensor *x, int count, const wn_key *entries) {
+    return wn_is_lazy(x) && count == 1 && entries->kind == WN_KEY_TENSOR && wn_is_lazy(entries->tensor);
+}
+
 /* x[key] */
 static int get(vm_call *call) {
-    if (lua_type(call->L, 2) == LUA_TSTRING) return get_field(call, vm_model(call, 1));
+    if (lua_type(call->L, 2) == LUA_TSTRING) return get_field(call);
     const wn_tensor *x = vm_tensor(call, 1);
     int64_t position;
     if (wn_ndim(x) > 0 && vm_to_integer(call->L, 2, &position)) {
@@ -47,8 +55,10 @@ static int get(vm_call *call) {
     }
     wn_key entries[WN_MAX_KEYS];
     int count = vm_key(call, 2, x, entries);
+    if (is_lazy_selection(x, count, entries))
+        return vm_result(call, wn_lazy_select(call->cx, x, entries->tensor));
     wn_tensor *view = wn_index(call->cx, x, count, entries);
-    if (!wn_is_strict(call->cx)) return vm_result(call, view);
+    if (!wn_is_strict(call->cx) || wn_is_lazy(x)) return vm_result(call, view);
     vm_mark_would_be_copy(call, vm_hold(call, view), count, entries);
     return vm_result(call, wn_retain(view));
 }
@@ -114,8 +124,12 @@ static bool get_by_tensor(lua_State *L, vm_state *state, const vm_handle *x) {
 }
 
 static int index_tensor(lua_State *L) {
-    static const vm_signature signature = {
-        .label = "index", .body = get, .count = 2, .positional = 2, .names = {"the value", "the key"}};
+    static const vm_signature signature = {.label = "index",
+                                           .body = get,
+                                           .flags = VM_LAZY,
+                                           .count = 2,
+                                           .positional = 2,
+                                           .names = {"the value", "the key"}};
     int key_type = lua_type(L, 2);
     bool wants_shape = false;
     if (key_type == LUA_TSTRING) {
@@ -151,6 +165,7 @@ static bool set_scalar(lua_State *L, const vm_state *state, wn_tensor *x, wn_sca
 static int assign_tensor(lua_State *L) {
     static const vm_signature signature = {.label = "assignment",
                                            .body = set,
+                                           .flags = VM_LAZY,
                                            .count = 3,
                                            .positional = 3,
                                            .names = {"the target", "the key", "the value"}};

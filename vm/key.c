@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "frame.h"
+#include "lazy.h"
 
 #define LIST_HINT "to pick several positions write x[wn.tensor{1, 5, 9}]"
 
@@ -65,6 +66,11 @@ static wn_key read_range(vm_call *call, int table) {
     return range;
 }
 
+static wn_key read_picker(vm_call *call, int index) {
+    wn_tensor *x = vm_tensor(call, index);
+    return (wn_key){.kind = WN_KEY_TENSOR, .tensor = wn_dtype_of(x) == WN_BOOL ? x : vm_stored(call, x)};
+}
+
 static wn_key read_entry(vm_call *call, int index) {
     lua_State *L = call->L;
     const vm_state *state = vm_frame_of(call)->state;
@@ -81,8 +87,7 @@ static wn_key read_entry(vm_call *call, int index) {
     case LUA_TUSERDATA:
         if (lua_touserdata(L, index) == state->ellipsis) return (wn_key){.kind = WN_KEY_ELLIPSIS};
         if (lua_touserdata(L, index) == state->newaxis) return (wn_key){.kind = WN_KEY_NEWAXIS};
-        if (vm_is_tensor(call, index))
-            return (wn_key){.kind = WN_KEY_TENSOR, .tensor = vm_tensor(call, index)};
+        if (vm_is_tensor(call, index)) return read_picker(call, index);
         break;
     default: break;
     }

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "frame.h"
+#include "lazy.h"
 
 /* One list per dimension, and room to look into the innermost. */
 enum { STACK_SLOTS = WN_MAX_DIMS + 4 };
@@ -150,7 +151,7 @@ wn_tensor *vm_nested_tensor(vm_call *call, int slot, const wn_dtype *dtype) {
 
 wn_tensor *vm_tensor_or_list(vm_call *call, int slot, wn_dtype if_empty) {
     wn_tensor *x = vm_tensor_at(call, slot);
-    if (x) return x;
+    if (x) return if_empty == WN_BOOL ? x : vm_stored(call, x);
     if (!lua_istable(call->L, slot)) vm_expected(call, slot, "a tensor or a list");
     return read_nested(call, slot, NULL, if_empty);
 }

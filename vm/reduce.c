@@ -63,7 +63,7 @@ static int variance(vm_call *call) {
 
 static int extreme_of_two(vm_call *call, bool is_max) {
     if (vm_given(call, KEEPDIM)) vm_error(call, "keepdim goes with a dimension, not with a second tensor");
-    const wn_tensor *inputs[] = {vm_tensor(call, INPUT), vm_tensor(call, DIM)};
+    const wn_tensor *inputs[] = {vm_model(call, INPUT), vm_tensor(call, DIM)};
     return vm_result(call, wn_apply(call->cx, wn_op_find(is_max ? "maximum" : "minimum"), 2, inputs));
 }
 
@@ -120,27 +120,27 @@ void vm_open_reduce(vm_module *module) {
     static const char plain[] = "input, dim?, keepdim?", typed[] = "input, dim?, keepdim?, *dtype";
     static const char of_variance[] = "input, dim?, unbiased?, keepdim?, *correction";
     const vm_function functions[] = {
-        {"sum", typed, reduce_typed, 0, (intptr_t)wn_sum},
-        {"mean", typed, reduce_typed, 0, (intptr_t)wn_mean},
-        {"prod", typed, reduce_typed, 0, (intptr_t)wn_prod},
-        {"logsumexp", plain, reduce_plain, 0, (intptr_t)wn_logsumexp},
-        {"amin", plain, reduce_plain, 0, (intptr_t)wn_amin},
-        {"amax", plain, reduce_plain, 0, (intptr_t)wn_amax},
-        {"argmin", plain, reduce_plain, 0, (intptr_t)wn_argmin},
-        {"argmax", plain, reduce_plain, 0, (intptr_t)wn_argmax},
-        {"any", plain, reduce_truth, 0, (intptr_t)wn_any},
-        {"all", plain, reduce_truth, 0, (intptr_t)wn_all},
-        {"count_nonzero", plain, reduce_plain, 0, (intptr_t)wn_count_nonzero},
-        {"var", of_variance, variance, 0, false},
-        {"std", of_variance, variance, 0, true},
-        {"min", plain, extreme, 0, false},
-        {"max", plain, extreme, 0, true},
+        {"sum", typed, reduce_typed, VM_PENDING, (intptr_t)wn_sum},
+        {"mean", typed, reduce_typed, VM_PENDING, (intptr_t)wn_mean},
+        {"prod", typed, reduce_typed, VM_PENDING, (intptr_t)wn_prod},
+        {"logsumexp", plain, reduce_plain, VM_PENDING, (intptr_t)wn_logsumexp},
+        {"amin", plain, reduce_plain, VM_PENDING, (intptr_t)wn_amin},
+        {"amax", plain, reduce_plain, VM_PENDING, (intptr_t)wn_amax},
+        {"argmin", plain, reduce_plain, VM_PENDING, (intptr_t)wn_argmin},
+        {"argmax", plain, reduce_plain, VM_PENDING, (intptr_t)wn_argmax},
+        {"any", plain, reduce_truth, VM_PENDING, (intptr_t)wn_any},
+        {"all", plain, reduce_truth, VM_PENDING, (intptr_t)wn_all},
+        {"count_nonzero", plain, reduce_plain, VM_PENDING, (intptr_t)wn_count_nonzero},
+        {"var", of_variance, variance, VM_PENDING, false},
+        {"std", of_variance, variance, VM_PENDING, true},
+        {"min", plain, extreme, VM_PENDING, false},
+        {"max", plain, extreme, VM_PENDING, true},
         {"cumsum", "input, dim, *dtype", scan_typed, 0, false},
         {"cumprod", "input, dim, *dtype", scan_typed, 0, true},
         {"logcumsumexp", "input, dim", logcumsumexp, 0, 0},
         {"cummin", "input, dim", scan_extremes, 0, false},
         {"cummax", "input, dim", scan_extremes, 0, true},
-        {"segment_reduce", "input, reduce, lengths", segment_reduce, 0, 0},
+        {"segment_reduce", "input, reduce, lengths", segment_reduce, VM_LAZY, 0},
         {0},
     };
     vm_register_all(module, functions);

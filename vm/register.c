@@ -48,6 +48,7 @@ static const vm_signature *push_closure(vm_module *module, const vm_function *fu
         .label = made->text + (is_metamethod(function->name) ? 2 : 0),
         .body = function->body,
         .data = function->data,
+        .flags = function->flags,
         .takes_keywords = !is_metamethod(function->name),
     };
     parse_parameters(L, &made->signature, made->text + name_size);

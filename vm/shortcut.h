@@ -6,11 +6,12 @@
 #include "collector.h"
 #include "handle.h"
 
-/* NULL unless the value is an open CPU tensor: on CUDA a failed shortcut could use up a deferred error.
- * Strict mode's checks are all in the full binding. */
+/* NULL unless the value is an open CPU tensor, and no expression. On CUDA a failed shortcut could use up a
+ * deferred error. Strict mode's checks are all in the full binding. */
 static inline const vm_handle *vm_cpu_handle(lua_State *L, const vm_state *state, int index) {
     const vm_handle *handle = vm_handle_at(L, state, index);
-    return handle && handle->tensor && wn_device_of(handle->tensor) == WN_CPU && !wn_is_strict(state->cx)
+    return handle && handle->tensor && wn_device_of(handle->tensor) == WN_CPU &&
+                   !wn_is_lazy(handle->tensor) && !wn_is_strict(state->cx)
                ? handle
                : NULL;
 }

@@ -2,6 +2,7 @@
  * dimensions stays a tensor. */
 #include "frame.h"
 #include "guards.h"
+#include "lazy.h"
 #include "module.h"
 #include "shape.h"
 
@@ -15,6 +16,7 @@ static wn_tensor *converted(vm_call *call, wn_tensor *x, wn_dtype dtype, wn_devi
 }
 
 static wn_tensor *converted_copy(vm_call *call, wn_tensor *x, wn_dtype dtype, wn_device device) {
+    if (wn_is_lazy(x)) return wn_contiguous(call->cx, vm_hold(call, converted(call, x, dtype, device)));
     bool is_unchanged = dtype == wn_dtype_of(x) && device == wn_device_of(x);
     return is_unchanged ? wn_clone(call->cx, x) : converted(call, x, dtype, device);
 }
@@ -99,7 +101,9 @@ static int size(vm_call *call) {
 static int stride(vm_call *call) {
     const wn_tensor *x = vm_model(call, 1);
     const int64_t *strides = wn_strides(x);
-    if (!strides) vm_error(call, "an index, mask or codebook view has no strides; its clone() has");
+    if (!strides)
+        vm_error(call,
+                 "an index, mask or codebook view has no strides, nor has an expression; its clone() has");
     if (!vm_given(call, 2)) return vm_result_integers(call, wn_ndim(x), strides);
     int64_t dim = vm_integer(call, 2), length;
     vm_check(call, wn_size(call->cx, x, dim, &length));
@@ -130,15 +134,15 @@ static int is_tensor(vm_call *call) {
 /* wn.shares_memory(a, b) */
 static int shares_memory(vm_call *call) {
     const wn_tensor *a = vm_model(call, 1), *b = vm_model(call, 2);
-    bool shared;
-    vm_check(call, wn_shares_memory(call->cx, a, b, &shared));
+    bool shared = false; /* an expression has no elements of its own */
+    vm_check(call, wn_is_lazy(a) || wn_is_lazy(b) || wn_shares_memory(call->cx, a, b, &shared));
     return vm_result_scalar(call, wn_boolean(shared));
 }
 
 /* wn.explain(x) */
 static int explain(vm_call *call) {
     char text[EXPLANATION_BYTES];
-    wn_explain(vm_model(call, 1), text, sizeof text);
+    wn_explain(vm_as_given(call, 1), text, sizeof text);
     lua_pushstring(call->L, text);
     return 1;
 }
@@ -158,11 +162,11 @@ static int refuse_comparison(vm_call *call) {
 void vm_open_tensor(vm_module *module) {
     static const vm_function functions[] = {
         {"tensor", "data{}, *dtype, *device", tensor, 0, 0},
-        {"to", "input, target?, dtype?, *device, *copy", to, 0, 0},
-        {"clone", "input", clone_tensor, 0, 0},
+        {"to", "input, target?, dtype?, *device, *copy", to, VM_LAZY, 0},
+        {"clone", "input", clone_tensor, VM_PENDING, 0},
         {"contiguous", "input", contiguous, 0, 0},
         {"tolist", "input", tolist, 0, 0},
-        {"item", "input", item, 0, 0},
+        {"item", "input", item, VM_LAZY, 0},
         {"size", "input, dim?", size, 0, 0},
         {"stride", "input, dim?", stride, 0, 0},
         {"numel", "input", numel, 0, 0},

@@ -1,5 +1,6 @@
 /* Views by name. */
 #include "guards.h"
+#include "lazy.h"
 #include "module.h"
 
 /* x:view(size...) */
@@ -209,26 +210,27 @@ static int unbind(vm_call *call) {
 
 void vm_open_views(vm_module *module) {
     static const vm_function functions[] = {
-        {"view", "input, size...", view, 0, 0},
-        {"view_as", "input, other", view_as, 0, 0},
-        {"reshape", "input, shape...", reshape, 0, 0},
-        {"flatten", "input, start_dim?, end_dim?", flatten, 0, 0},
-        {"narrow", "input, dim, start, length", narrow, 0, 0},
-        {"select", "input, dim, index", select_position, 0, 0},
-        {"squeeze", "input, dim...", squeeze, 0, 0},
-        {"unsqueeze", "input, dim", unsqueeze, 0, 0},
-        {"transpose", "input, dim0, dim1", transpose, 0, 0},
-        {"t", "input", transpose_matrix, 0, 0},
-        {"permute", "input, dims...", permute, 0, 0},
-        {"expand", "input, size...", expand, 0, 0},
-        {"expand_as", "input, other", expand_as, 0, 0},
-        {"flip", "input, dims...", flip, 0, 0},
-        {"unfold", "input, dimension, size, step", unfold, 0, 0},
-        {"diagonal", "input, offset?, dim1?, dim2?", diagonal, 0, 0},
-        {"split", "input, split_size, dim?", split, 0, 0},
-        {"chunk", "input, chunks, dim?", chunk, 0, 0},
-        {"unbind", "input, dim?", unbind, 0, 0},
+        {"view", "input, size...", view, VM_LAZY, 0},
+        {"view_as", "input, other", view_as, VM_LAZY, 0},
+        {"reshape", "input, shape...", reshape, VM_LAZY, 0},
+        {"flatten", "input, start_dim?, end_dim?", flatten, VM_LAZY, 0},
+        {"narrow", "input, dim, start, length", narrow, VM_LAZY, 0},
+        {"select", "input, dim, index", select_position, VM_LAZY, 0},
+        {"squeeze", "input, dim...", squeeze, VM_LAZY, 0},
+        {"unsqueeze", "input, dim", unsqueeze, VM_LAZY, 0},
+        {"transpose", "input, dim0, dim1", transpose, VM_LAZY, 0},
+        {"t", "input", transpose_matrix, VM_LAZY, 0},
+        {"permute", "input, dims...", permute, VM_LAZY, 0},
+        {"expand", "input, size...", expand, VM_LAZY, 0},
+        {"expand_as", "input, other", expand_as, VM_LAZY, 0},
+        {"flip", "input, dims...", flip, VM_LAZY, 0},
+        {"unfold", "input, dimension, size, step", unfold, VM_LAZY, 0},
+        {"diagonal", "input, offset?, dim1?, dim2?", diagonal, VM_LAZY, 0},
+        {"split", "input, split_size, dim?", split, VM_LAZY, 0},
+        {"chunk", "input, chunks, dim?", chunk, VM_LAZY, 0},
+        {"unbind", "input, dim?", unbind, VM_LAZY, 0},
         {0},
     };
     vm_register_all(module, functions);
+    vm_open_lazy(module);
 }

@@ -24,7 +24,9 @@ WN_API wn_context *wn_lua_context(lua_State *L);
 WN_API bool wn_lua_push(lua_State *L, wn_tensor *x);
 
 /* The tensor at a stack index, borrowed: wn_retain it to keep it while Lua code runs or after it is popped.
- * For any other value, or a closed tensor, wn_lua_test gives NULL and wn_lua_check an argument error. */
+ * For any other value, or a closed tensor, wn_lua_test gives NULL and wn_lua_check an argument error.
+ * A lazy expression is evaluated, and a read-only tensor takes its place on the stack; a failure is as above.
+ */
 WN_API wn_tensor *wn_lua_test(lua_State *L, int index);
 WN_API wn_tensor *wn_lua_check(lua_State *L, int argument);
 

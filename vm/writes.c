@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "frame.h"
+#include "internal/lazy.h"
 #include "module.h"
 
 enum { IN_PLACE, ON_CLONE };
@@ -43,9 +44,12 @@ static int swap(vm_call *call) {
 
 /* x:masked_fill_(mask, value) */
 static int masked_fill(vm_call *call) {
+    const wn_tensor *input = vm_tensor(call, 1), *mask = vm_tensor_or_list(call, 2, WN_BOOL);
+    const wn_tensor *value = vm_operand(call, 3);
+    if (call->data == ON_CLONE && (wn_is_lazy(input) || wn_is_lazy(mask) || wn_is_lazy(value)))
+        return vm_result(call, wn_lazy_masked_fill(call->cx, input, mask, value));
     wn_tensor *x = target_of(call);
-    const wn_tensor *mask = vm_tensor_or_list(call, 2, WN_BOOL);
-    return finish(call, x, wn_masked_fill(call->cx, x, mask, vm_operand(call, 3)));
+    return finish(call, x, wn_masked_fill(call->cx, x, mask, value));
 }
 
 /* x:masked_scatter_(mask, source) */
@@ -122,7 +126,8 @@ static wn_scalar product(wn_scalar a, wn_scalar b) {
 static wn_tensor *scaled_source(vm_call *call, int slot, const wn_tensor *source, wn_scalar alpha) {
     wn_scalar value;
     if (vm_to_scalar(call->L, slot, &value)) return vm_hold(call, wn_number(call->cx, product(value, alpha)));
-    const wn_tensor *factors[] = {source, vm_hold(call, wn_number(call->cx, alpha))};
+    const wn_tensor *factors[] = {vm_hold(call, wn_lazy(call->cx, source)),
+                                  vm_hold(call, wn_number(call->cx, alpha))};
     return vm_hold(call, wn_apply(call->cx, wn_op_find("mul"), 2, factors));
 }
 
@@ -144,16 +149,16 @@ static void register_twins(vm_module *module, const char *name, const char *para
                            int (*body)(vm_call *)) {
     char in_place_name[32];
     snprintf(in_place_name, sizeof in_place_name, "%s_", name);
-    vm_register(module, &(vm_function){in_place_name, parameters, body, 0, IN_PLACE});
-    vm_register(module, &(vm_function){name, parameters, body, 0, ON_CLONE});
+    vm_register(module, &(vm_function){in_place_name, parameters, body, VM_LAZY, IN_PLACE});
+    vm_register(module, &(vm_function){name, parameters, body, VM_LAZY, ON_CLONE});
 }
 
 void vm_open_writes(vm_module *module) {
     static const vm_function functions[] = {
-        {"copy_", "input, src", copy, 0, 0},
+        {"copy_", "input, src", copy, VM_LAZY, 0},
         {"fill_", "input, value", fill, 0, 0},
         {"zero_", "input", zero, 0, 0},
-        {"swap", "input, other", swap, 0, 0},
+        {"swap", "input, other", swap, VM_LAZY, 0},
         {0},
     };
     vm_register_all(module, functions);

@@ -168,7 +168,9 @@ local function caption(x)
   local words = { ("%s[%s]"):format(x.dtype, table.concat(x.shape, ", ")) }
   if x.device ~= "cpu" then words[#words + 1] = x.device end
   local summary = x:explain():match("[^\n]*")
-  if summary:find("codebook", 1, true) then
+  if x:is_lazy() then
+    words[#words + 1] = "lazy"
+  elseif summary:find("codebook", 1, true) then
     words[#words + 1] = "codebook view"
   elseif summary:find("index", 1, true) then
     words[#words + 1] = "indexed view"

@@ -1,5 +1,6 @@
 """Timing winnow and its peers by one method: the median of batches of warm calls, taken in turns."""
 
+import ctypes
 import json
 import os
 import statistics
@@ -18,6 +19,17 @@ BUILD = Path(os.environ.get("BUILD", "build"))
 THREAD_COUNTS = sorted({1, len(os.sched_getaffinity(0))}, reverse=True)
 Work = Callable[[], Any]
 Timer = Callable[[int], float]
+
+
+def let_peers_reuse_memory() -> None:
+    """winnow reuses freed blocks, while glibc would give this process fresh pages for every large result."""
+    trim_threshold, mmap_max, arena_max = -1, -4, -8
+    for option, value in ((trim_threshold, -1), (mmap_max, 0), (arena_max, 1)):
+        if not ctypes.CDLL(None).mallopt(option, value):
+            raise SystemExit("mallopt refused an option, so the race would not be fair")
+
+
+let_peers_reuse_memory()
 
 
 class Winnow:

@@ -9,6 +9,7 @@ local function example(name) return assert(loadfile(examples .. name .. ".lua"))
 local joint, route, search = example("transducer"), example("experts"), example("beam_search")
 local embedding_bag, prune = example("embedding_bag"), example("pruning")
 local cross_entropy, nms = example("cross_entropy"), example("nms")
+local pass_messages = example("message_passing")
 
 ---@type table<string, fun(inputs: table<string, winnow.Tensor>): table<string, winnow.Tensor|number>>
 return {
@@ -26,5 +27,6 @@ return {
   embedding_bag = function(x) return { means = embedding_bag(x.embedding, x.row_ids, x.lengths) } end,
   pruning = function(x) return { pruned = prune(x.weight, x.sparsity:item()) } end,
   cross_entropy = function(x) return { loss = cross_entropy(x.logits, x.target_ids, x.lengths) } end,
+  message_passing = function(x) return { updated = pass_messages(x.nodes, x.from_ids, x.to_ids, x.weights) } end,
   nms = function(x) return { kept_ids = nms(x.boxes, x.scores, x.threshold:item()) } end,
 }

@@ -12,7 +12,7 @@ import matplotlib.pyplot as plt
 from harness import BUILD
 
 PAGE = Path("docs/performance.md")
-PEERS = {"NumPy": "numpy", "PyTorch": "torch", "Arrow": "pyarrow", "JAX": "jax"}
+PEERS = {"NumPy": "numpy", "PyTorch": "torch", "Arrow": "pyarrow", "JAX": "jax", "Numba": "numba"}
 
 
 def run_winnow(*arguments: str) -> str:

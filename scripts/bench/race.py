@@ -7,6 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from functools import partial
 
+import expressions
+import numba
 import numpy as np
 import torch
 from harness import (
@@ -24,6 +26,10 @@ from harness import (
 from threadpoolctl import threadpool_limits
 from workloads import ROWS, Workload, dense_workloads
 
+SELECTIONS = dict(enumerate(ROWS, 1))
+PROGRAMS = expressions.ROWS
+THREADED_PEERS = ("PyTorch", "torch.compile", "Numba")
+
 
 @dataclass
 class Outcome:
@@ -31,6 +37,7 @@ class Outcome:
     ours: float
     first_call: float
     peak_bytes: int
+    scratch_bytes: int
     memcpy_share: float
     peers: dict[str, float]
 
@@ -81,19 +88,20 @@ class Spelling:
 
     @property
     def peer(self) -> str:
-        return self.name.split()[0]
+        return self.name.split()[0].rstrip(",")
 
     def time(self, batches: int, give_up: float = 1e9) -> float:
         torch.set_num_threads(self.threads)
+        numba.set_num_threads(self.threads)
         with threadpool_limits(self.threads, "blas"):
             return measure(timer(self.work), batches=batches, give_up=give_up)
 
 
 def finalists(workload: Workload) -> list[Spelling]:
-    """The best spelling, at its best thread count, of PyTorch and of each peer that might be the fastest."""
+    """The best spelling, at its best thread count, of each threaded peer and of any that might be the fastest."""
     best: dict[str, tuple[float, Spelling]] = {}
     for name, work in workload.spellings.items():
-        has_threads = name.startswith("PyTorch") or "BLAS" in name or "matmul" in workload.title
+        has_threads = name.startswith(THREADED_PEERS) or "BLAS" in name or "matmul" in workload.title
         for threads in THREAD_COUNTS if has_threads else THREAD_COUNTS[:1]:
             spelling = Spelling(name, work, threads)
             to_beat = best[spelling.peer][0] if spelling.peer in best else 1e9
@@ -101,7 +109,9 @@ def finalists(workload: Workload) -> list[Spelling]:
             if seconds < to_beat:
                 best[spelling.peer] = seconds, spelling
     close = 1.5 * min(seconds for seconds, _ in best.values())
-    return [s for seconds, s in best.values() if seconds < close or s.peer == "PyTorch" or len(best) == 2]
+    return [
+        s for seconds, s in best.values() if seconds < close or s.peer in THREADED_PEERS or len(best) == 2
+    ]
 
 
 def race(workload: Workload) -> Outcome:
@@ -115,7 +125,8 @@ def race(workload: Workload) -> Outcome:
     for name, expression in workload.dense_of.items():
         workload.inputs[name][...] = winnow.take(expression)
     check_agreement(winnow, workload)
-    peak_bytes = int(winnow.run(f"return peak_bytes(function() {body} end)"))
+    work = body if workload.result else f"return {workload.lua}"
+    peak_bytes, scratch_bytes = map(int, winnow.run(f"return peak_bytes(function() {work} end)").split())
     peers = finalists(workload)
     turns: list[Callable[[], float]] = [
         partial(measure, winnow.timer(body), batches=3),
@@ -127,7 +138,7 @@ def race(workload: Workload) -> Outcome:
     winnow.close()
     share = workload.necessary_bytes / ours / others.pop() if len(others) > len(peers) else 0
     times = {peer.name: seconds for peer, seconds in zip(peers, others, strict=True)}
-    return Outcome(workload.title, ours, first_call, peak_bytes, share, times)
+    return Outcome(workload.title, ours, first_call, peak_bytes, scratch_bytes, share, times)
 
 
 def describe(outcomes: dict[int, Outcome]) -> str:
@@ -167,12 +178,42 @@ def describe(outcomes: dict[int, Outcome]) -> str:
     return text
 
 
+def describe_programs(outcomes: dict[int, Outcome]) -> str:
+    def time_of(outcome: Outcome, peer: str) -> str:
+        has_run = any(name.startswith(peer) for name in outcome.peers)
+        return show_time(outcome.best(peer)[0]) if has_run else ""
+
+    rows = (
+        [
+            number,
+            o.title,
+            show_time(o.ours),
+            f"{o.scratch_bytes / 2**20:.1f}",
+            *(time_of(o, peer) for peer in THREADED_PEERS),
+            f"{o.ratio():.2f}",
+        ]
+        for number, o in outcomes.items()
+    )
+    text = table(["#", "Work", "winnow", "Scratch MiB", *THREADED_PEERS, "× best"], rows)
+    if expressions.ROWS.keys() <= outcomes.keys():
+        mean = statistics.geometric_mean(outcomes[number].ratio() for number in expressions.ROWS)
+        first, *_, last = expressions.ROWS
+        text += f"\n\nGeometric mean of rows {first} to {last}: **{mean:.2f}× the best peer**."
+    return text
+
+
+def race_rows(rows: dict[int, Callable[[], Workload]], wanted: list[str]) -> dict[int, Outcome]:
+    return {number: race(rows[number]()) for number in sorted(rows) if not wanted or str(number) in wanted}
+
+
 def main(wanted: list[str]) -> None:
-    numbers = [int(word) for word in wanted if word.isdigit()] if wanted else range(1, len(ROWS) + 1)
-    outcomes = {number: race(ROWS[number - 1]()) for number in numbers}
-    if outcomes:
+    if unknown := set(wanted) - {"dense", *map(str, SELECTIONS | PROGRAMS)}:
+        raise SystemExit(f"there is no row {min(unknown)}; give numbers from 1 to {max(PROGRAMS)}, or dense")
+    if outcomes := race_rows(SELECTIONS, wanted):
         data = [asdict(o) | {"best": o.ratio(), "pytorch": o.ratio("PyTorch")} for o in outcomes.values()]
         report("rows", describe(outcomes), data)
+    if outcomes := race_rows(PROGRAMS, wanted):
+        report("programs", describe_programs(outcomes))
     if not wanted or "dense" in wanted:
         rows = (
             [

@@ -169,6 +169,25 @@ def nms(x: Tensors) -> Tensors:
     return {"kept_ids": order[keep]}
 
 
+def message_passing_inputs(size: str) -> Tensors:
+    nodes, width, edges = begin(size, (9, 4, 14), (100000, 64, 1000000))
+    return {
+        "nodes": torch.randn(nodes, width),
+        "from_ids": torch.randint(0, nodes, (edges,)),
+        "to_ids": torch.randint(0, nodes, (edges,)),
+        "weights": torch.rand(edges),
+    }
+
+
+def message_passing(x: Tensors) -> Tensors:
+    nodes, to = x["nodes"], x["to_ids"]
+    senders = nodes.index_select(0, x["from_ids"])
+    gates = nodes.index_select(0, to).mul_(senders).mean(1).sigmoid_().mul_(x["weights"])
+    sums = torch.zeros_like(nodes).index_add_(0, to, senders.mul_(gates[:, None]))
+    totals = torch.zeros(len(nodes)).index_add_(0, to, gates)
+    return {"updated": sums.div_(totals.clamp_(min=1e-12)[:, None])}
+
+
 TWINS: dict[str, tuple[Callable[[str], Tensors], Callable[[Tensors], Tensors]]] = {
     "transducer": (transducer_inputs, transducer),
     "experts": (experts_inputs, experts),
@@ -176,6 +195,7 @@ TWINS: dict[str, tuple[Callable[[str], Tensors], Callable[[Tensors], Tensors]]] 
     "embedding_bag": (embedding_bag_inputs, embedding_bag),
     "pruning": (pruning_inputs, pruning),
     "cross_entropy": (cross_entropy_inputs, cross_entropy),
+    "message_passing": (message_passing_inputs, message_passing),
     "nms": (nms_inputs, nms),
 }
 

@@ -5,15 +5,18 @@ local wn = require("winnow")
 
 local scope = setmetatable({ wn = wn }, { __index = _G })
 
----The most bytes that winnow holds during a call, beyond what it held before.
+---The most bytes that winnow holds during a call, beyond what it held before, and then beyond its result too.
 ---@param work fun(): any
----@return integer
+---@return string
 function scope.peak_bytes(work)
   collectgarbage()
   wn.reset_peak_memory()
   local before = wn.memory().live
-  work()
-  return wn.memory().peak - before
+  local results = { work() }
+  local peak = wn.memory().peak
+  collectgarbage()
+  local after = wn.memory().live
+  return ("%d %d"):format(peak - before, peak - (#results > 0 and after or before))
 end
 
 ---Saves every `step`th element of a result, for comparing with the peers'.

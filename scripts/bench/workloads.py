@@ -10,6 +10,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numba
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -19,6 +20,7 @@ from harness import Work
 LARGE = 2**24
 random = np.random.default_rng(1)
 tensor = torch.from_numpy
+loop = numba.njit(parallel=True, fastmath=True)
 
 
 @dataclass
@@ -26,7 +28,7 @@ class Workload:
     title: str
     lua: str  # an expression, or a statement if `result` names what it changes
     inputs: dict[str, np.ndarray]
-    spellings: dict[str, Work]  # named "Peer spelling"; the first is the oracle
+    spellings: dict[str, Work]  # named "Peer spelling"; each must agree with winnow
     positions: tuple[str, ...] = ()  # the inputs, and "result", that Lua counts from 1
     setup: str = ""
     result: str = ""
@@ -44,6 +46,11 @@ def floats(*shape: int) -> np.ndarray:
 def compiled(function: Callable[..., Any], *arrays: np.ndarray) -> Work:
     jitted, inputs = jax.jit(function), [jnp.asarray(array) for array in arrays]
     return lambda: jitted(*inputs).block_until_ready()
+
+
+def torch_compiled(function: Callable[..., Any], *inputs: torch.Tensor) -> Work:
+    """It is compiled anew, in an untimed call, for each thread count."""
+    return partial(torch.compile(function, dynamic=False), *inputs)
 
 
 def masked_select(size: int, density: float) -> Workload:

@@ -16,8 +16,8 @@ local function route(tokens, router, experts, capacity)
     local rank, token = choices:t():eq(e):nonzero()
     dropped = dropped + math.max(#token - capacity, 0)
     rank, token = rank[{ { 1, capacity } }], token[{ { 1, capacity } }]
-    local result = tokens[token]:matmul(experts[e]):mul_(gates[{ token, rank }]:unsqueeze(2))
-    output:index_add_(1, token, result)
+    local result = tokens[token]:matmul(experts[e])
+    output:index_add_(1, token, result:lazy() * gates[{ token, rank }]:unsqueeze(2))
   end
   return output, dropped
 end

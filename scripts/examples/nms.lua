@@ -6,10 +6,10 @@ local wn = require("winnow")
 local function overlaps(boxes)
   local x1, y1, x2, y2 = table.unpack(boxes:t():contiguous():unbind(1))
   local function shared(low, high)
-    return high:minimum(high:unsqueeze(2)):sub_(low:maximum(low:unsqueeze(2))):relu_()
+    return (high:lazy():minimum(high:unsqueeze(2)) - low:lazy():maximum(low:unsqueeze(2))):relu()
   end
-  local area, intersection = (x2 - x1) * (y2 - y1), shared(x1, x2):mul_(shared(y1, y2))
-  return intersection:div_((area + area:unsqueeze(2)):sub_(intersection))
+  local area, intersection = (x2 - x1) * (y2 - y1), shared(x1, x2) * shared(y1, y2)
+  return intersection / (area:lazy() + area:unsqueeze(2) - intersection)
 end
 
 ---@param boxes winnow.Tensor [count, 4]

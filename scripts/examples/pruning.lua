@@ -18,7 +18,7 @@ wn.manual_seed(1)
 local weight = wn.randn(512, 512)
 for _, sparsity in ipairs({ 0, 0.5, 0.9, 0.99 }) do
   local pruned = prune(weight, sparsity)
-  local energy = pruned:square():sum() / weight:square():sum()
+  local energy = pruned:lazy():square():sum() / weight:lazy():square():sum()
   print(
     ("sparsity %.2f: %6d weights keep %5.1f%% of the energy"):format(
       sparsity,

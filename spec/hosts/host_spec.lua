@@ -26,7 +26,7 @@ local function run_cases(host)
   end
 end
 
-for _, host in ipairs({ "buffers", "misuse", "dlpack", "states", "threads", "unload" }) do
+for _, host in ipairs({ "buffers", "misuse", "dlpack", "expressions", "states", "threads", "unload" }) do
   describe(("the host %s #cpu #process"):format(host), function() run_cases(host) end)
 end
 

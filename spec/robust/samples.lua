@@ -43,6 +43,15 @@ function views.coded(dtype, shape)
   return wn.codebook(dense(dtype:find("float") and dtype or "float32", { 5 }), dense("int64", shape) + 1)
 end
 
+function views.lazy(dtype, shape)
+  local e = views.indexed(dtype, shape):lazy()
+  return e:where(e:ne(3), dense(dtype, { shape[#shape] }))
+end
+
+function views.pending(dtype, shape)
+  return doubled(dtype, shape):lazy()[(wn.arange(2 * shape[1]):lazy() % 2):eq(0)]
+end
+
 function views.mapped(dtype, shape)
   local path = ("mapped-%s-%s.safetensors"):format(dtype, table.concat(shape, "-"))
   local ok, tensors = pcall(wn.load, path, { mmap = true })
@@ -52,6 +61,8 @@ function views.mapped(dtype, shape)
 end
 
 local names = setmetatable({ wn = wn, release = release }, { __index = _G })
+
+names.widened = require("spec.support.programs").widened
 
 function names.view(kind, dtype, ...) return views[kind](dtype, { ... }) end
 

@@ -18,6 +18,7 @@ local reports = {
   embedding_bag = "into 512 bags",
   pruning = "sparsity 0.50: 131072 weights",
   cross_entropy = "loss 6.908",
+  message_passing = "that held %d%.%d MiB; the messages alone would take 24.4",
   nms = "kept 3 of 300",
 }
 

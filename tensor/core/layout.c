@@ -15,6 +15,16 @@ void wn_layout_dense(wn_layout *layout, int ndim, const int64_t *shape) {
     }
 }
 
+void wn_layout_computed(wn_layout *layout, int ndim, const int64_t *shape) {
+    wn_layout_dense(layout, ndim, shape);
+    wn_term *term = &layout->terms[layout->term_count++];
+    int64_t count = wn_layout_numel(layout);
+    term->map = (wn_map){.length = count, .limit = wn_max(count, 1), .encoding = WN_COMPUTED};
+    term->scale = 1;
+    term->offset = 0;
+    for (int d = 0; d < ndim; d++) term->strides[d] = layout->strides[d], layout->strides[d] = 0;
+}
+
 /* Sets dimension `at` of one layout from dimension `dim` of another, or of itself, with the same maps. */
 static inline void move_dim(wn_layout *to, int at, const wn_layout *from, int dim) {
     to->shape[at] = from->shape[dim];

@@ -57,6 +57,9 @@ WN_SHARED int64_t wn_layout_address(const wn_layout *layout, const int64_t *posi
 /* Row-major at offset 0. */
 void wn_layout_dense(wn_layout *layout, int ndim, const int64_t *shape);
 
+/* An expression's: one WN_COMPUTED term, with no data or storage yet, that counts in row-major order. */
+void wn_layout_computed(wn_layout *layout, int ndim, const int64_t *shape);
+
 /* Cheaper than assignment: they skip the unused terms. */
 void wn_layout_copy(wn_layout *to, const wn_layout *from);
 void wn_array_copy(wn_array *to, const wn_array *from);

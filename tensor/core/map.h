@@ -19,7 +19,11 @@ typedef enum wn_encoding {
     /* A caller's dense int64 index as it stands: from 1, negative from the end, unchecked. A bad one reads as
      * 0. Only the source of a `copy`, or on the host the layout of a `locate`, has such a map, and no tensor
      * that a caller sees. */
-    WN_BORROWED
+    WN_BORROWED,
+    /* No list at all: the only term of an expression, whose entry k stands for its k-th element. A backend
+     * sees one only on the host, as a source, and `data` is then the program that cpu/lazy/program.h has
+     * opened. */
+    WN_COMPUTED
 } wn_encoding;
 
 enum {

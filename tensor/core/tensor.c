@@ -56,6 +56,7 @@ static wn_tensor *new_header(wn_context *cx, wn_storage *storage, wn_dtype dtype
     atomic_init(&x->references, 1);
     atomic_init(&x->sharing, sharing);
     x->storage = storage;
+    x->node = NULL;
     x->inherited = (wn_inherited){0};
     x->is_number = x->stands_for_number = false;
     x->array.data = storage->data;
@@ -111,6 +112,7 @@ void wn_mark_selection(wn_tensor *view) {
 }
 
 wn_tensor *wn_tensor_view(wn_context *cx, const wn_tensor *base, const wn_layout *layout, bool may_repeat) {
+    if (!wn_given(cx, base)) return NULL;
     wn_tensor *view = wn_tensor_over(cx, base->storage, base->array.dtype, layout);
     if (!view) return NULL;
     view->array.data = base->array.data;
@@ -128,13 +130,45 @@ wn_tensor *wn_retain(const wn_tensor *x) {
     return shared;
 }
 
-void wn_release(wn_tensor *x) {
-    if (!x || !wn_drop_reference(&x->references)) return;
+static inline void destroy(wn_tensor *x) {
     for (int t = 0; t < x->array.layout.term_count; t++)
         wn_storage_release(x->array.layout.terms[t].map.storage);
     if (x->inherited.origin.view) count_selection(x->storage, -1);
     wn_storage_release(x->storage);
     wn_record_release(x, sizeof *x);
+}
+
+/* A chain may be deeper than the stack, so expressions that have died wait in a list. */
+__attribute__((noinline)) static void destroy_expression(wn_tensor *dead) {
+    for (dead->node->next_dead = NULL; dead;) {
+        wn_node *node = dead->node;
+        destroy(dead);
+        dead = node->next_dead;
+        for (int i = 0; i < node->count; i++) {
+            wn_tensor *input = node->inputs[i];
+            if (!input->node) {
+                wn_release(input);
+            } else if (wn_drop_reference(&input->references)) {
+                input->node->next_dead = dead;
+                dead = input;
+            }
+        }
+        wn_record_release(node, sizeof *node);
+    }
+}
+
+void wn_release(wn_tensor *x) {
+    if (!x || !wn_drop_reference(&x->references)) return;
+    if (x->node) {
+        destroy_expression(x);
+    } else {
+        destroy(x);
+    }
+}
+
+void wn_refuse(wn_context *cx, const wn_tensor *x) {
+    if (!x) wn_fail_missing(cx);
+    if (x) wn_fail(cx, WN_ERROR_ARGUMENT, "needs a tensor, not a lazy expression; clone it first");
 }
 
 int wn_ndim(const wn_tensor *x) {

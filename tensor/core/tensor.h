@@ -2,6 +2,7 @@
 #ifndef WN_CORE_TENSOR_H
 #define WN_CORE_TENSOR_H
 
+#include "core/node.h"
 #include "core/storage.h"
 #include "winnow/tensor.h"
 
@@ -35,6 +36,7 @@ typedef struct wn_inherited {
 struct wn_tensor {
     atomic_llong references;
     wn_storage *storage;
+    wn_node *node; /* NULL unless it is an expression; see lazy/expression.h */
     wn_inherited inherited;
     /* Whether two positions share an element: a wn_sharing, found out at the first write. */
     atomic_uchar sharing;
@@ -74,11 +76,35 @@ static inline wn_shape_text wn_show_shape(const wn_tensor *x) {
     return wn_show_sizes(x->array.layout.ndim, x->array.layout.shape);
 }
 
-/* The guard at the top of a public function: false, with a reason, for NULL. */
-static inline bool wn_given(wn_context *cx, const void *argument) {
+static inline bool wn_is_pending(const wn_tensor *x) {
+    return x->node && x->node->kind == WN_NODE_SELECT;
+}
+
+/* False, with a reason, for NULL. */
+static inline bool wn_given_any(wn_context *cx, const void *argument) {
     if (!argument) wn_fail_missing(cx);
     return argument != NULL;
 }
+
+/* Records why x, which is NULL or an expression, will not do. */
+void wn_refuse(wn_context *cx, const wn_tensor *x);
+
+/* The guard of a function that takes expressions. A pending selection must be resolved first. */
+static inline bool wn_given_lazy(wn_context *cx, const wn_tensor *x) {
+    if (x && !wn_is_pending(x)) return true;
+    wn_refuse(cx, x);
+    return false;
+}
+
+static inline bool wn_given_stored(wn_context *cx, const wn_tensor *x) {
+    if (x && !x->node) return true;
+    wn_refuse(cx, x);
+    return false;
+}
+
+/* The guard at the top of a public function: false, with a reason, for NULL or an expression. */
+#define wn_given(cx, argument)                                                                               \
+    _Generic((argument), wn_tensor *: wn_given_stored, const wn_tensor *: wn_given_stored, default: wn_given_any)(cx, argument)
 
 static inline bool wn_check_dtype(wn_context *cx, wn_dtype dtype) {
     return (unsigned)dtype < WN_DTYPE_COUNT ||
@@ -92,7 +118,7 @@ static inline bool wn_check_scalar(wn_context *cx, wn_scalar value) {
 }
 
 static inline bool wn_check_has_dims(wn_context *cx, const wn_tensor *x) {
-    if (!wn_given(cx, x)) return false;
+    if (!wn_given_lazy(cx, x)) return false;
     if (x->array.layout.ndim == 0)
         wn_fail(cx, WN_ERROR_INDEX, "the tensor has no dimensions; item() gives its value");
     return x->array.layout.ndim > 0;

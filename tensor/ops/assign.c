@@ -8,7 +8,7 @@
 #include "view/operand.h"
 
 bool wn_copy(wn_context *cx, wn_tensor *target, const wn_tensor *source) {
-    if (!wn_check_writable(cx, target) || !wn_given(cx, source)) return false;
+    if (!wn_check_writable(cx, target) || !wn_given_lazy(cx, source)) return false;
     bool is_near = source->is_number || wn_backend_of(source) == wn_backend_of(target);
     WN_OWNED wn_tensor *near = is_near ? wn_retain(source) : wn_transfer(cx, source, wn_backend_of(target));
     return near && wn_write(cx, target, near, WN_COMBINE_REPLACE);
@@ -33,7 +33,8 @@ static const wn_tensor *sole_mask(int count, const wn_key *keys) {
 }
 
 bool wn_assign(wn_context *cx, wn_tensor *x, int count, const wn_key *keys, const wn_tensor *source) {
-    if (!wn_check_writable(cx, x) || !wn_given(cx, source) || !wn_check_fresh(cx, x, source)) return false;
+    if (!wn_check_writable(cx, x) || !wn_given_lazy(cx, source) || !wn_check_fresh(cx, x, source))
+        return false;
     const wn_tensor *mask = sole_mask(count, keys);
     if (mask) {
         WN_OWNED wn_tensor *trimmed = without_surplus(cx, source, wn_ndim(x) - wn_ndim(mask) + 1);

@@ -1,9 +1,18 @@
-/* Comparisons of whole tensors, built from elementwise operations and wn_all. */
+/* Comparisons of whole tensors, built from elementwise operations and wn_all. Large ones are expressions,
+ * so they hold nothing of their operands' size. */
+#include "lazy/expression.h"
 #include "ops/typing.h"
 #include "view/dense.h"
 #include "view/operand.h"
 #include "winnow/elementwise.h"
 #include "winnow/reduce.h"
+
+/* Up to here a few small temporaries cost less than compiling an expression. */
+enum { MOST_EAGER = 4096 };
+
+static bool is_large(const wn_tensor *a, const wn_tensor *b) {
+    return wn_numel(a) > MOST_EAGER || wn_numel(b) > MOST_EAGER;
+}
 
 static wn_tensor *apply(wn_context *cx, wn_op op, const wn_tensor *a, const wn_tensor *b,
                         const wn_tensor *c) {
@@ -36,13 +45,14 @@ static wn_tensor *or_both_nan(wn_context *cx, const wn_tensor *close, const wn_t
 
 /* A number becomes a tensor on the other's device. */
 static wn_tensor *as_dtype(wn_context *cx, const wn_tensor *x, const wn_tensor *other, wn_dtype dtype) {
-    if (!x->is_number) return wn_to_dtype(cx, x, dtype);
+    if (!x->is_number)
+        return is_large(x, other) ? wn_expression_cast(cx, x, dtype) : wn_to_dtype(cx, x, dtype);
     return wn_filled(cx, wn_backend_of(other), dtype, 0, wn_shape(x), wn_number_value(x));
 }
 
-wn_tensor *wn_isclose(wn_context *cx, const wn_tensor *a, const wn_tensor *b, double rtol, double atol,
-                      bool equal_nan) {
-    if (!wn_given(cx, a) || !wn_given(cx, b)) return NULL;
+static wn_tensor *closeness(wn_context *cx, const wn_tensor *a, const wn_tensor *b, double rtol, double atol,
+                            bool equal_nan) {
+    if (!wn_given_lazy(cx, a) || !wn_given_lazy(cx, b)) return NULL;
     if (!(rtol >= 0 && atol >= 0)) {
         return wn_fail_null(cx, WN_ERROR_ARGUMENT, "rtol and atol must be at least 0, not %g and %g", rtol,
                             atol);
@@ -56,17 +66,25 @@ wn_tensor *wn_isclose(wn_context *cx, const wn_tensor *a, const wn_tensor *b, do
     return close && equal_nan ? or_both_nan(cx, close, value, reference) : wn_retain(close);
 }
 
+wn_tensor *wn_isclose(wn_context *cx, const wn_tensor *a, const wn_tensor *b, double rtol, double atol,
+                      bool equal_nan) {
+    WN_OWNED wn_tensor *each = closeness(cx, a, b, rtol, atol, equal_nan);
+    return each && each->node && !a->node && !b->node ? wn_clone(cx, each) : wn_retain(each);
+}
+
 bool wn_allclose(wn_context *cx, const wn_tensor *a, const wn_tensor *b, double rtol, double atol,
                  bool equal_nan, bool *close) {
-    WN_OWNED wn_tensor *each = wn_isclose(cx, a, b, rtol, atol, equal_nan);
+    WN_OWNED wn_tensor *each = closeness(cx, a, b, rtol, atol, equal_nan);
     return wn_given(cx, close) && holds_everywhere(cx, each, close);
 }
 
 bool wn_equal(wn_context *cx, const wn_tensor *a, const wn_tensor *b, bool *equal) {
-    if (!wn_given(cx, a) || !wn_given(cx, b) || !wn_given(cx, equal) || !wn_check_same_device(cx, a, b))
+    if (!wn_given_lazy(cx, a) || !wn_given_lazy(cx, b) || !wn_given(cx, equal) ||
+        !wn_check_same_device(cx, a, b))
         return false;
     *equal = false;
     if (!wn_layout_same_shape(wn_layout_of(a), wn_layout_of(b))) return true;
-    WN_OWNED wn_tensor *each = apply(cx, WN_OP_EQ, a, b, NULL);
+    WN_OWNED wn_tensor *each =
+        (is_large(a, b) ? wn_lazy_row : wn_apply_row)(cx, WN_OP_EQ, (const wn_tensor *[]){a, b});
     return holds_everywhere(cx, each, equal);
 }

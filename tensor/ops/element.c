@@ -45,7 +45,11 @@ static bool read_element(wn_context *cx, const wn_tensor *x, const int64_t *at, 
 
 bool wn_item(wn_context *cx, const wn_tensor *x, wn_scalar *value) {
     static const int64_t origin[WN_MAX_DIMS];
-    if (!wn_given(cx, x)) return false;
+    if (!wn_given_lazy(cx, x)) return false;
+    if (x->node && wn_numel(x) == 1) {
+        WN_OWNED wn_tensor *stored = wn_clone(cx, x);
+        return wn_item(cx, stored, value);
+    }
     if (wn_numel(x) == 1) return read_element(cx, x, origin, value);
     return wn_fail(cx, WN_ERROR_ARGUMENT,
                    "a tensor of shape %s has %" PRId64 " elements, where one is needed",

@@ -1,16 +1,17 @@
 /* Elementwise operations: find the signature, broadcast, and make one call of the backend's `apply`. */
 #include "winnow/elementwise.h"
 
+#include "lazy/expression.h"
 #include "ops/typing.h"
 #include "ops/write.h"
 #include "view/dense.h"
 #include "view/operand.h"
-#include "winnow/write.h"
 
 /* A call that is being made ready. `held` keeps the copies that stand in for some inputs. */
 typedef struct application {
     wn_signature signature;
     int count;
+    bool is_lazy; /* some input is an expression */
     const wn_tensor *inputs[WN_MAX_INPUTS];
     wn_tensor *held[WN_MAX_INPUTS];
     wn_array operands[WN_MAX_INPUTS];
@@ -90,10 +91,12 @@ static int row_for(wn_context *cx, int op, int count, const wn_tensor *const *gi
 }
 
 static bool begin(wn_context *cx, application *app, wn_op op, const wn_tensor *const *inputs) {
+    app->is_lazy = false;
     for (int i = 0; i < WN_MAX_INPUTS; i++) {
         app->held[i] = NULL;
         app->inputs[i] = i < wn_op_inputs(op) ? inputs[i] : inputs[0];
-        if (!wn_given(cx, app->inputs[i])) return false;
+        if (!wn_given_lazy(cx, app->inputs[i])) return false;
+        app->is_lazy |= app->inputs[i]->node != NULL;
     }
     if (!wn_find_signature(cx, &app->signature, op, app->inputs)) return false;
     app->count = wn_op_inputs(app->signature.op);
@@ -172,23 +175,27 @@ static bool make_operands(wn_context *cx, application *app, const wn_layout *lay
     return true;
 }
 
-static void complain_of_zero(wn_context *cx, const wn_rule *rule, int64_t value) {
-    (void)rule, (void)value;
-    wn_fail(cx, WN_ERROR_ARGUMENT, "integer division by zero");
+static bool divides_integers(const application *app) {
+    return wn_op_table[app->signature.op].typing == WN_DIVIDES && !wn_is_float(app->signature.common);
+}
+
+static bool check_number_divisor(wn_context *cx, const application *app) {
+    if (!divides_integers(app) || !app->inputs[1]->is_number) return true;
+    wn_cell divisor;
+    wn_store_scalar(&divisor, app->signature.common, wn_number_value(app->inputs[1]));
+    if (wn_load_integer(&divisor, app->signature.common) != 0) return true;
+    wn_rule rule = wn_divisor_rule();
+    rule.complain(cx, &rule, 0);
+    return false;
 }
 
 /* `now` waits for a device that defers errors, so that a failed write changes nothing. */
 static bool check_divisor(wn_context *cx, const application *app, bool now) {
-    static const wn_rule rule = {INT64_MIN, INT64_MAX, true, 0, complain_of_zero};
-    if (wn_op_table[app->signature.op].typing != WN_DIVIDES || wn_is_float(app->signature.common))
-        return true;
+    if (!divides_integers(app)) return true;
     const wn_tensor *divisor = app->inputs[1];
-    if (!divisor->is_number) {
-        return wn_check_values(cx, divisor, &rule) && (!now || wn_backend_of(divisor)->synchronize(cx));
-    }
-    if (wn_load_integer(&app->operands[1].constant, app->operands[1].dtype) != 0) return true;
-    complain_of_zero(cx, &rule, 0);
-    return false;
+    if (divisor->is_number) return check_number_divisor(cx, app);
+    wn_rule rule = wn_divisor_rule();
+    return wn_check_values(cx, divisor, &rule) && (!now || wn_backend_of(divisor)->synchronize(cx));
 }
 
 static bool run(wn_context *cx, const application *app, const wn_tensor *out) {
@@ -223,10 +230,44 @@ static wn_tensor *into_new(wn_context *cx, application *app) {
     return NULL;
 }
 
+/* The inputs are on the leader's device. Every decision that the eager call makes is made here, once. */
+static wn_tensor *into_node(wn_context *cx, application *app, const wn_tensor *leader) {
+    const wn_backend *backend = wn_backend_of(leader);
+    wn_node node = {
+        .kind = WN_NODE_APPLY, .op = app->signature.op, .common = app->signature.common, .count = app->count};
+    int ndim = 0;
+    int64_t shape[WN_MAX_DIMS];
+    bool is_empty = false;
+    for (int i = 0; i < app->count; i++) {
+        if (!wn_broadcast_shape(cx, &ndim, shape, app->inputs[i])) return NULL;
+        is_empty |= wn_numel(app->inputs[i]) == 0;
+    }
+    if (!is_empty && !check_number_divisor(cx, app)) return NULL;
+    for (int i = 0; i < app->count; i++) {
+        if (must_narrow(app, i) &&
+            !replace_input(app, i, wn_expression_cast(cx, app->inputs[i], node.common)))
+            return NULL;
+        node.inputs[i] = (wn_tensor *)app->inputs[i];
+    }
+    return wn_expression_new(cx, &node, backend, app->signature.result, ndim, shape);
+}
+
+static wn_tensor *into_expression(wn_context *cx, application *app) {
+    return gather_on_device(cx, app, leader_of(app)) ? into_node(cx, app, leader_of(app)) : NULL;
+}
+
 wn_tensor *wn_apply_row(wn_context *cx, wn_op op, const wn_tensor *const *inputs) {
     application app;
     if (!begin(cx, &app, op, inputs)) return NULL;
-    wn_tensor *out = into_new(cx, &app);
+    wn_tensor *out = app.is_lazy ? into_expression(cx, &app) : into_new(cx, &app);
+    end(&app);
+    return out;
+}
+
+wn_tensor *wn_lazy_row(wn_context *cx, wn_op op, const wn_tensor *const *inputs) {
+    application app;
+    if (!begin(cx, &app, op, inputs)) return NULL;
+    wn_tensor *out = into_expression(cx, &app);
     end(&app);
     return out;
 }
@@ -267,12 +308,29 @@ static bool check_divisor_fits(wn_context *cx, const application *app, const wn_
            wn_check_fits(cx, wn_number_value(app->inputs[1]), target->array.dtype);
 }
 
+/* Whether one call of the backend cannot do it without a copy of an input, or of the result. */
+static bool needs_steps(const application *app, const wn_tensor *target) {
+    bool needs = app->is_lazy || skips_narrowing(app->signature.result, target->array.dtype);
+    for (int i = 0; i < app->count; i++) needs |= !app->inputs[i]->is_number && must_narrow(app, i);
+    return needs;
+}
+
+static bool into_target_by_steps(wn_context *cx, application *app, const wn_tensor *target) {
+    for (int i = 0; i < app->count; i++) {
+        if (!wn_operand(cx, &app->operands[i], app->inputs[i], WN_BOOL, wn_ndim(target), wn_shape(target)))
+            return false;
+    }
+    WN_OWNED wn_tensor *result = into_node(cx, app, target);
+    return result && wn_write(cx, target, result, WN_COMBINE_REPLACE);
+}
+
 static bool into_target(wn_context *cx, application *app, wn_tensor *target) {
     if (!check_castable(cx, app->signature.result, target->array.dtype) ||
         !check_divisor_fits(cx, app, target) || !wn_check_writable(cx, target) ||
         !gather_on_device(cx, app, target)) {
         return false;
     }
+    if (needs_steps(app, target)) return into_target_by_steps(cx, app, target);
     for (int i = 0; i < app->count; i++) {
         const wn_tensor *input = app->inputs[i];
         if (input == target || input->is_number) continue;
@@ -280,10 +338,6 @@ static bool into_target(wn_context *cx, application *app, wn_tensor *target) {
     }
     if (!make_operands(cx, app, wn_layout_of(target))) return false;
     if (wn_numel(target) == 0) return true;
-    if (skips_narrowing(app->signature.result, target->array.dtype)) {
-        WN_OWNED wn_tensor *result = into_new(cx, app);
-        return wn_copy(cx, target, result);
-    }
     if (!check_divisor(cx, app, true)) return false;
     return wn_guarded_store(cx, target, wn_all_of(target), store_result, &(in_place){app, target});
 }
@@ -291,7 +345,7 @@ static bool into_target(wn_context *cx, application *app, wn_tensor *target) {
 bool wn_apply_into(wn_context *cx, wn_tensor *target, int op, int count, const wn_tensor *const *inputs) {
     application app;
     const wn_tensor *used[WN_MAX_INPUTS] = {0};
-    int row = wn_given(cx, target) ? row_for(cx, op, count, inputs, used) : -1;
+    int row = wn_given_any(cx, target) ? row_for(cx, op, count, inputs, used) : -1;
     if (row < 0 || !begin(cx, &app, row, used)) return false;
     bool done = into_target(cx, &app, target);
     end(&app);

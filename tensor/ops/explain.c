@@ -1,5 +1,8 @@
 /* A few lines on how a tensor is addressed, what it holds and what a copy would take. It reads no element. */
 #include "core/tensor.h"
+#include "lazy/compile.h"
+#include "lazy/evaluate.h"
+#include "view/operand.h"
 #include "view/terms.h"
 
 #include <inttypes.h>
@@ -59,9 +62,101 @@ static void say_term(page *out, const wn_layout *layout, const wn_term *term) {
     say(out, "\n");
 }
 
+/* clang-format off */
+#define OP_ID(id, ...) #id,
+static const char *const op_ids[] = {WN_OPS(OP_ID)};
+/* clang-format on */
+
+/* Not every row of the list has a public name. */
+static void say_op(page *out, const wn_node *node) {
+    if (node->kind != WN_NODE_APPLY) {
+        say(out, node->kind == WN_NODE_CAST ? "to" : "select");
+        return;
+    }
+    for (const char *c = op_ids[node->op] + strlen("WN_OP_"); *c; c++)
+        say(out, "%c", *c >= 'A' && *c <= 'Z' ? *c - 'A' + 'a' : *c);
+}
+
+static const wn_tensor *without_casts_to_itself(const wn_tensor *x) {
+    bool is_cast = x->node && x->node->kind == WN_NODE_CAST;
+    return is_cast && wn_dtype_of(x->node->inputs[0]) == wn_dtype_of(x) ? x->node->inputs[0] : x;
+}
+
+/* A line for each operand and each step, as many as fit. */
+typedef struct listing {
+    const wn_tensor *lines[24];
+    int count;
+} listing;
+
+static void say_input(page *out, const listing *list, const wn_tensor *input) {
+    if (input->is_number) {
+        wn_scalar value = wn_number_value(input);
+        if (value.dtype == WN_FLOAT64) say(out, "%g", value.real);
+        if (value.dtype == WN_INT64) say(out, "%" PRId64, value.integer);
+        if (value.dtype == WN_BOOL) say(out, value.integer ? "true" : "false");
+    }
+    for (int i = 0; i < list->count; i++) {
+        if (list->lines[i] == input) say(out, "$%d", i + 1);
+    }
+}
+
+static void say_line(page *out, listing *list, const wn_tensor *x) {
+    say(out, "  $%d = ", list->count + 1);
+    if (x->node) {
+        say_op(out, x->node);
+        for (int i = 0; i < x->node->count; i++) {
+            say(out, i ? ", " : "(");
+            say_input(out, list, without_casts_to_itself(x->node->inputs[i]));
+        }
+        say(out, "), %s\n", wn_dtype_name(wn_dtype_of(x)));
+    } else {
+        say(out, "%s %s, %s\n", wn_dtype_name(wn_dtype_of(x)), wn_show_shape(x).text, kind_of(x));
+    }
+    list->lines[list->count++] = x;
+}
+
+static void say_steps(page *out, const wn_graph *graph) {
+    enum { ROOM_FOR_THE_REST = 640 };
+    listing list = {.count = 0};
+    int64_t left_out = 0;
+    for (int64_t v = 0; v < graph->count; v++) {
+        const wn_tensor *x = graph->vertices[v].tensor;
+        if (x->is_number || without_casts_to_itself(x) != x) continue;
+        if (list.count < (int)(sizeof list.lines / sizeof *list.lines) && out->room > ROOM_FOR_THE_REST) {
+            say_line(out, &list, x);
+        } else {
+            left_out++;
+        }
+    }
+    if (left_out) say(out, "  and %" PRId64 " more\n", left_out);
+}
+
+static void say_expression(page *out, const wn_tensor *x) {
+    say(out, "%s %s%s on %s, a lazy expression\n", wn_dtype_name(wn_dtype_of(x)),
+        wn_is_pending(x) ? "at most " : "", wn_show_shape(x).text, wn_device_name(wn_device_of(x)));
+    wn_context unheard = {0};
+    WN_OWNED_GRAPH wn_graph graph = {0};
+    wn_program program = {0};
+    if (wn_graph_of(&unheard, &graph, x) && wn_compile(&unheard, &program, &graph)) {
+        say_steps(out, &graph);
+        if (wn_runs_in_strips(x, &program)) {
+            say(out, "  evaluation takes one pass and holds nothing; ");
+        } else {
+            say(out, "  evaluation goes by panels and holds at most %d MiB; ", WN_SLOTS_BYTES >> 20);
+        }
+    }
+    wn_program_release(&program);
+    say(out, "a copy would take ");
+    say_bytes(out, wn_numel(x) * wn_width(wn_dtype_of(x)));
+}
+
 void wn_explain(const wn_tensor *x, char *text, size_t size) {
     if (size == 0) return;
     page out = {text, size};
+    if (x->node) {
+        say_expression(&out, x);
+        return;
+    }
     const wn_layout *layout = wn_layout_of(x);
     say(&out, "%s %s on %s, %s\n", wn_dtype_name(wn_dtype_of(x)), wn_show_shape(x).text,
         wn_device_name(wn_device_of(x)), kind_of(x));

@@ -3,11 +3,12 @@
 
 #include "core/write_log.h"
 #include "internal/strict.h"
+#include "lazy/expression.h"
 #include "view/mask.h"
 #include "winnow/view.h"
 
 wn_tensor *wn_read_only(wn_context *cx, const wn_tensor *x) {
-    if (!wn_given(cx, x) || x->is_number) return wn_retain(x);
+    if (!wn_given_any(cx, x) || x->is_number || x->node) return wn_retain(x);
     wn_tensor *view = wn_tensor_view(cx, x, wn_layout_of(x), false);
     if (view) view->inherited.is_read_only = true;
     return view;
@@ -50,7 +51,17 @@ static bool find_overwrite(wn_context *cx, const wn_tensor *x, uint64_t version,
     return true;
 }
 
+static bool check_leaves_fresh(wn_context *cx, const wn_tensor *target, const wn_tensor *source) {
+    WN_OWNED_GRAPH wn_graph graph = {0};
+    bool is_fresh = wn_graph_of(cx, &graph, source);
+    for (int64_t v = 0; is_fresh && v < graph.count; v++)
+        is_fresh =
+            !wn_is_leaf(graph.vertices[v].tensor) || wn_check_fresh(cx, target, graph.vertices[v].tensor);
+    return is_fresh;
+}
+
 bool wn_check_fresh(wn_context *cx, const wn_tensor *target, const wn_tensor *source) {
+    if (source->node) return check_leaves_fresh(cx, target, source);
     const wn_origin *origin = &source->inherited.origin;
     if (!origin->view || source->storage != target->storage || source->storage->version == origin->born ||
         wn_wrote_alone(source))
@@ -74,7 +85,17 @@ int64_t wn_would_be_copy_line(const wn_tensor *x) {
     return x->inherited.would_be_copy.line;
 }
 
+static bool find_stale_leaf(wn_context *cx, const wn_tensor *x, int64_t *line) {
+    WN_OWNED_GRAPH wn_graph graph = {0};
+    bool ok = wn_graph_of(cx, &graph, x);
+    *line = 0;
+    for (int64_t v = 0; ok && !*line && v < graph.count; v++)
+        ok = !wn_is_leaf(graph.vertices[v].tensor) || wn_find_stale_line(cx, graph.vertices[v].tensor, line);
+    return ok;
+}
+
 bool wn_find_stale_line(wn_context *cx, const wn_tensor *x, int64_t *line) {
+    if (x->node) return find_stale_leaf(cx, x, line);
     wn_would_be_copy *copy = &((wn_tensor *)x)->inherited.would_be_copy;
     bool is_stale = false;
     *line = 0;

@@ -1,6 +1,7 @@
 /* A mask is packed before anything is written, so it may overlap its target. */
 #include "ops/masked_write.h"
 
+#include "lazy/expression.h"
 #include "ops/write.h"
 #include "view/mask.h"
 #include "view/operand.h"
@@ -27,7 +28,7 @@ static wn_tensor *in_memory_order(wn_context *cx, wn_array *x, const wn_tensor *
     wn_layout permuted;
     wn_layout_copy(&permuted, wn_layout_of(mask));
     wn_layout_permute(&permuted, order);
-    return wn_tensor_view(cx, mask, &permuted, false);
+    return wn_strided_view(cx, mask, &permuted, false);
 }
 
 typedef struct decompression {
@@ -70,35 +71,50 @@ static void complain_of_rows(wn_context *cx, const wn_rule *rule, int64_t count)
             count, rule->high);
 }
 
+/* An expression goes through the mask's view, since only a device knows where a panel's rows would go. */
+static bool compute_into_rows(wn_context *cx, const wn_tensor *x, const wn_tensor *mask,
+                              const wn_tensor *source, const wn_rule *exactly) {
+    wn_map bitmap;
+    if (!wn_bitmap_beside(cx, &bitmap, x, mask, exactly, exactly->high)) return false;
+    WN_OWNED wn_tensor *view = wn_bitmap_view(cx, x, wn_ndim(mask), &bitmap);
+    if (!view) return false;
+    wn_set_origin(view, x->inherited.origin);
+    return wn_write(cx, view, source, WN_COMBINE_REPLACE);
+}
+
 bool wn_assign_masked(wn_context *cx, const wn_tensor *x, const wn_tensor *mask, const wn_tensor *source) {
     if (!wn_check_mask_fits(cx, x, 0, mask)) return false;
     bool has_rows = wn_ndim(source) > wn_ndim(x) - wn_ndim(mask) && wn_shape(source)[0] != 1;
     if (!has_rows) return decompress(cx, x, mask, source, wn_numel(mask), NULL);
     int64_t rows = wn_shape(source)[0];
     wn_rule rule = {.low = rows, .high = rows, .complain = complain_of_rows};
+    if (source->node && rows > 0 && rows <= wn_numel(mask))
+        return compute_into_rows(cx, x, mask, source, &rule);
     return decompress(cx, x, mask, source, rows, &rule);
 }
 
+wn_tensor *wn_fill_value(wn_context *cx, const wn_tensor *value) {
+    if (!wn_given_lazy(cx, value)) return NULL;
+    if (wn_numel(value) == 1) return wn_ndim(value) ? wn_view(cx, value, 0, NULL) : wn_retain(value);
+    return wn_fail_null(cx, WN_ERROR_ARGUMENT,
+                        "the value must be one number, not a tensor of shape %s (x[mask] = v takes many)",
+                        wn_show_shape(value).text);
+}
+
 bool wn_masked_fill(wn_context *cx, wn_tensor *x, const wn_tensor *mask, const wn_tensor *value) {
-    if (!wn_check_writable(cx, x) || !wn_given(cx, value)) return false;
-    if (wn_numel(value) != 1) {
-        return wn_fail(cx, WN_ERROR_ARGUMENT,
-                       "the value must be one number, not a tensor of shape %s (x[mask] = v takes many)",
-                       wn_show_shape(value).text);
-    }
-    WN_OWNED wn_tensor *full = wn_broadcast_mask(cx, x, mask);
+    WN_OWNED wn_tensor *single = wn_check_writable(cx, x) ? wn_fill_value(cx, value) : NULL;
+    WN_OWNED wn_tensor *full = single ? wn_broadcast_mask(cx, x, mask) : NULL;
     if (!full) return false;
     /* Trailing dimensions along which the mask stays the same are filled as whole rows. */
     wn_layout leading;
     wn_layout_copy(&leading, wn_layout_of(full));
     while (leading.ndim > 1 && wn_shape(mask)[leading.ndim - 1] == 1) leading.ndim--;
-    WN_OWNED wn_tensor *rows = wn_tensor_view(cx, full, &leading, true);
-    WN_OWNED wn_tensor *single = wn_ndim(value) ? wn_view(cx, value, 0, NULL) : wn_retain(value);
-    return rows && single && decompress(cx, x, rows, single, wn_numel(rows), NULL);
+    WN_OWNED wn_tensor *rows = wn_strided_view(cx, full, &leading, true);
+    return rows && decompress(cx, x, rows, single, wn_numel(rows), NULL);
 }
 
 bool wn_check_source_dtype(wn_context *cx, const wn_tensor *target, const wn_tensor *source) {
-    if (!wn_given(cx, source)) return false;
+    if (!wn_given_lazy(cx, source)) return false;
     if (source->is_number || wn_dtype_of(source) == wn_dtype_of(target)) return true;
     const char *wanted = wn_dtype_name(wn_dtype_of(target));
     return wn_fail(cx, WN_ERROR_ARGUMENT, "the source is %s but the target is %s; convert it with to(\"%s\")",

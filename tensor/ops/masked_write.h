@@ -10,4 +10,7 @@ bool wn_assign_masked(wn_context *cx, const wn_tensor *x, const wn_tensor *mask,
 /* Fails unless the source is a wn_number or has the target's dtype, as PyTorch's scatters require. */
 bool wn_check_source_dtype(wn_context *cx, const wn_tensor *target, const wn_tensor *source);
 
+/* The value of a masked_fill, checked to be one, with no dimensions. */
+wn_tensor *wn_fill_value(wn_context *cx, const wn_tensor *value);
+
 #endif

@@ -1,6 +1,9 @@
 /* Reductions: the shapes, dtypes and empty cases. A backend sees only what has elements. */
 #include "winnow/reduce.h"
 
+#include "internal/lazy.h"
+#include "lazy/evaluate.h"
+#include "lazy/predicate.h"
 #include "ops/reduce.h"
 #include "view/dense.h"
 #include "winnow/elementwise.h"
@@ -48,18 +51,36 @@ static wn_tensor *reduce_empty(wn_context *cx, wn_reduction how, const wn_tensor
 }
 
 static wn_tensor *reduce(wn_context *cx, wn_reduction how, double correction, const wn_tensor *x,
+                         const wn_over *over, wn_dtype dtype);
+
+static wn_tensor *reduce_pending(wn_context *cx, wn_reduction how, double correction, const wn_tensor *x,
+                                 const wn_over *over, wn_dtype dtype, const plan *made) {
+    if (made->dims == (UINT32_C(1) << wn_ndim(x)) - 1) {
+        WN_OWNED wn_tensor *out = wn_tensor_new(cx, wn_backend_of(x), dtype, made->ndim, made->shape);
+        bool is_done;
+        if (!out || !wn_reduce_by_predicate(cx, how, out, x, &is_done)) return NULL;
+        if (is_done) return wn_retain(out);
+    }
+    WN_OWNED wn_tensor *resolved = wn_resolve(cx, x);
+    return resolved ? reduce(cx, how, correction, resolved, over, dtype) : NULL;
+}
+
+static wn_tensor *reduce(wn_context *cx, wn_reduction how, double correction, const wn_tensor *x,
                          const wn_over *over, wn_dtype dtype) {
     plan made;
     if (!make_plan(cx, &made, x, over)) return NULL;
+    if (wn_is_pending(x)) return reduce_pending(cx, how, correction, x, over, dtype, &made);
     if (wn_numel(x) == 0) return reduce_empty(cx, how, x, &made, dtype);
     wn_tensor *out = wn_tensor_new(cx, wn_backend_of(x), dtype, made.ndim, made.shape);
-    if (out && wn_backend_of(x)->reduce(cx, how, correction, &out->array, &x->array, made.dims)) return out;
+    if (out && (x->node ? wn_lazy_reduce(cx, how, correction, &out->array, x, made.dims)
+                        : wn_backend_of(x)->reduce(cx, how, correction, &out->array, &x->array, made.dims)))
+        return out;
     wn_release(out);
     return NULL;
 }
 
 bool wn_choose_total_dtype(wn_context *cx, const wn_tensor *x, const wn_dtype *asked, wn_dtype *dtype) {
-    if (!wn_given(cx, x)) return false;
+    if (!wn_given_any(cx, x)) return false;
     *dtype = asked ? *asked : wn_is_float(x->array.dtype) ? x->array.dtype : WN_INT64;
     return wn_check_dtype(cx, *dtype);
 }
@@ -69,11 +90,17 @@ wn_tensor *wn_cast_if_needed(wn_context *cx, const wn_tensor *x, wn_dtype dtype)
     return wn_is_float(x->array.dtype) && wn_is_integer(dtype) ? wn_to_dtype(cx, x, dtype) : wn_retain(x);
 }
 
+static wn_tensor *cast_lazily_if_needed(wn_context *cx, const wn_tensor *x, wn_dtype dtype) {
+    if (!wn_is_float(x->array.dtype) || !wn_is_integer(dtype)) return wn_retain(x);
+    WN_OWNED wn_tensor *resolved = wn_resolve(cx, x);
+    return wn_expression_cast(cx, resolved, dtype);
+}
+
 static wn_tensor *accumulate(wn_context *cx, wn_reduction how, wn_reduction of_bools, const wn_tensor *x,
                              const wn_over *over, const wn_dtype *asked) {
     wn_dtype dtype;
     if (!wn_choose_total_dtype(cx, x, asked, &dtype)) return NULL;
-    WN_OWNED wn_tensor *source = wn_cast_if_needed(cx, x, dtype);
+    WN_OWNED wn_tensor *source = cast_lazily_if_needed(cx, x, dtype);
     return source ? reduce(cx, dtype == WN_BOOL ? of_bools : how, 0, source, over, dtype) : NULL;
 }
 
@@ -94,11 +121,11 @@ wn_tensor *wn_mean(wn_context *cx, const wn_tensor *x, const wn_over *over, cons
 }
 
 wn_tensor *wn_logsumexp(wn_context *cx, const wn_tensor *x, const wn_over *over) {
-    return wn_given(cx, x) ? reduce(cx, WN_REDUCE_LOGSUMEXP, 0, x, over, wn_real_dtype(x)) : NULL;
+    return wn_given_any(cx, x) ? reduce(cx, WN_REDUCE_LOGSUMEXP, 0, x, over, wn_real_dtype(x)) : NULL;
 }
 
 static bool check_variance(wn_context *cx, const wn_tensor *x, double correction) {
-    if (!wn_given(cx, x)) return false;
+    if (!wn_given_any(cx, x)) return false;
     if (!isfinite(correction)) return wn_fail(cx, WN_ERROR_ARGUMENT, "correction must be a finite number");
     return wn_is_float(x->array.dtype) ||
            wn_fail(cx, WN_ERROR_ARGUMENT, "input must be of floats, not %s (convert it with to(\"float32\"))",
@@ -120,19 +147,19 @@ wn_tensor *wn_std(wn_context *cx, const wn_tensor *x, const wn_over *over, doubl
 }
 
 wn_tensor *wn_amin(wn_context *cx, const wn_tensor *x, const wn_over *over) {
-    return wn_given(cx, x) ? reduce(cx, WN_REDUCE_MIN, 0, x, over, x->array.dtype) : NULL;
+    return wn_given_any(cx, x) ? reduce(cx, WN_REDUCE_MIN, 0, x, over, x->array.dtype) : NULL;
 }
 
 wn_tensor *wn_amax(wn_context *cx, const wn_tensor *x, const wn_over *over) {
-    return wn_given(cx, x) ? reduce(cx, WN_REDUCE_MAX, 0, x, over, x->array.dtype) : NULL;
+    return wn_given_any(cx, x) ? reduce(cx, WN_REDUCE_MAX, 0, x, over, x->array.dtype) : NULL;
 }
 
 wn_tensor *wn_argmin(wn_context *cx, const wn_tensor *x, const wn_over *over) {
-    return wn_given(cx, x) ? reduce(cx, WN_REDUCE_ARGMIN, 0, x, over, WN_INT64) : NULL;
+    return wn_given_any(cx, x) ? reduce(cx, WN_REDUCE_ARGMIN, 0, x, over, WN_INT64) : NULL;
 }
 
 wn_tensor *wn_argmax(wn_context *cx, const wn_tensor *x, const wn_over *over) {
-    return wn_given(cx, x) ? reduce(cx, WN_REDUCE_ARGMAX, 0, x, over, WN_INT64) : NULL;
+    return wn_given_any(cx, x) ? reduce(cx, WN_REDUCE_ARGMAX, 0, x, over, WN_INT64) : NULL;
 }
 
 static wn_tensor *extreme_along(wn_context *cx, bool is_max, const wn_tensor *x, int64_t dim, bool keepdim,
@@ -159,13 +186,13 @@ static wn_dtype truth_dtype(const wn_tensor *x) {
 }
 
 wn_tensor *wn_any(wn_context *cx, const wn_tensor *x, const wn_over *over) {
-    return wn_given(cx, x) ? reduce(cx, WN_REDUCE_ANY, 0, x, over, truth_dtype(x)) : NULL;
+    return wn_given_any(cx, x) ? reduce(cx, WN_REDUCE_ANY, 0, x, over, truth_dtype(x)) : NULL;
 }
 
 wn_tensor *wn_all(wn_context *cx, const wn_tensor *x, const wn_over *over) {
-    return wn_given(cx, x) ? reduce(cx, WN_REDUCE_ALL, 0, x, over, truth_dtype(x)) : NULL;
+    return wn_given_any(cx, x) ? reduce(cx, WN_REDUCE_ALL, 0, x, over, truth_dtype(x)) : NULL;
 }
 
 wn_tensor *wn_count_nonzero(wn_context *cx, const wn_tensor *x, const wn_over *over) {
-    return wn_given(cx, x) ? reduce(cx, WN_REDUCE_COUNT, 0, x, over, WN_INT64) : NULL;
+    return wn_given_any(cx, x) ? reduce(cx, WN_REDUCE_COUNT, 0, x, over, WN_INT64) : NULL;
 }

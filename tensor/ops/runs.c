@@ -1,5 +1,6 @@
 /* Operations on runs of given lengths: reducing each run to a row, and repeating each row into a run.
  * Lengths are checked by rules, so a device need not wait unless it alone knows their total. */
+#include "lazy/evaluate.h"
 #include "ops/lengths.h"
 #include "ops/reduce.h"
 #include "view/dense.h"
@@ -72,7 +73,7 @@ static bool plan_segments(wn_context *cx, const wn_tensor *x, wn_combine how, wn
 wn_tensor *wn_segment_reduce(wn_context *cx, const wn_tensor *x, wn_combine how, const wn_tensor *lengths) {
     wn_reduction reduction = WN_REDUCE_SUM;
     wn_dtype dtype;
-    if (!wn_given(cx, x) || !plan_segments(cx, x, how, &reduction, &dtype)) return NULL;
+    if (!wn_given_lazy(cx, x) || !plan_segments(cx, x, how, &reduction, &dtype)) return NULL;
     int64_t shape[WN_MAX_DIMS];
     memcpy(shape, wn_shape(x), (size_t)wn_ndim(x) * sizeof *shape);
     WN_OWNED wn_tensor *ends = wn_ends_beside(cx, x, lengths, WN_TOTAL_OF_INPUT);
@@ -83,9 +84,10 @@ wn_tensor *wn_segment_reduce(wn_context *cx, const wn_tensor *x, wn_combine how,
         return wn_filled(cx, backend, dtype, wn_ndim(x), shape,
                          wn_real(wn_value_of_empty_segment(reduction)));
     WN_OWNED wn_tensor *out = wn_tensor_new(cx, backend, dtype, wn_ndim(x), shape);
-    return out && backend->reduce_segments(cx, reduction, &out->array, &x->array, &ends->array)
-               ? wn_retain(out)
-               : NULL;
+    bool is_done =
+        out && (x->node ? wn_lazy_reduce_segments(cx, reduction, &out->array, x, &ends->array)
+                        : backend->reduce_segments(cx, reduction, &out->array, &x->array, &ends->array));
+    return is_done ? wn_retain(out) : NULL;
 }
 
 /* The total of the runs: `output_size`, held to be right, or else the last end, for which it waits. */

@@ -9,7 +9,7 @@
 
 static wn_tensor *scan(wn_context *cx, wn_reduction how, const wn_tensor *x, int64_t dim, wn_dtype dtype) {
     int along;
-    if (!wn_resolve_dim(cx, dim, wn_ndim(x), &along)) return NULL;
+    if (!wn_given(cx, x) || !wn_resolve_dim(cx, dim, wn_ndim(x), &along)) return NULL;
     if (wn_ndim(x) == 0) return wn_copy_as(cx, x, dtype);
     WN_OWNED wn_tensor *source = wn_cast_if_needed(cx, x, dtype);
     WN_OWNED wn_tensor *out =

@@ -1,6 +1,7 @@
 /* The scatter family: a write that combines, through the view that gather_view or index_view makes. */
 #include "winnow/write.h"
 
+#include "lazy/expression.h"
 #include "ops/masked_write.h"
 #include "ops/write.h"
 #include "view/dense.h"
@@ -85,7 +86,7 @@ static wn_tensor *fit_corner(wn_context *cx, const wn_tensor *source, const wn_t
         fits = corner.shape[d] >= wn_shape(view)[d];
         corner.shape[d] = wn_shape(view)[d];
     }
-    if (fits) return wn_tensor_view(cx, source, &corner, false);
+    if (fits) return wn_strided_view(cx, source, &corner, false);
     return wn_fail_null(cx, WN_ERROR_ARGUMENT,
                         "source %s does not suit index %s: it needs as many dimensions, none smaller",
                         wn_show_shape(source).text, wn_show_shape(view).text);

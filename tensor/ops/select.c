@@ -1,6 +1,7 @@
 /* Dense selections by a mask: it is packed into a bitmap, which then yields rows or coordinates. */
 #include "winnow/select.h"
 
+#include "lazy/evaluate.h"
 #include "view/dense.h"
 #include "view/mask.h"
 #include "view/small_selection.h"
@@ -16,7 +17,10 @@ static wn_tensor *compress(wn_context *cx, const wn_tensor *x, int dims, const w
     if (wn_numel(x) == 0) return wn_filled(cx, backend, wn_dtype_of(x), ndim, shape, wn_integer(0));
     wn_tensor *out = wn_tensor_new(cx, backend, wn_dtype_of(x), ndim, shape);
     wn_selection rows = {*bitmap, dims};
-    if (!out || bitmap->length == 0 || backend->compress(cx, &out->array, &x->array, &rows)) return out;
+    if (!out || bitmap->length == 0) return out;
+    if (x->node ? wn_lazy_compress(cx, &out->array, x, &rows)
+                : backend->compress(cx, &out->array, &x->array, &rows))
+        return out;
     wn_release(out);
     return NULL;
 }
@@ -74,7 +78,8 @@ wn_tensor *wn_masked_select(wn_context *cx, const wn_tensor *x, const wn_tensor 
 wn_tensor *wn_masked_select_bound(wn_context *cx, const wn_tensor *x, const wn_tensor *mask, int64_t bound,
                                   wn_tensor **count) {
     WN_OWNED_MAP wn_map bitmap = {0};
-    if (!check_bound(cx, "bound", bound, count) || !wn_check_mask_fits(cx, x, 0, mask)) return NULL;
+    if (!check_bound(cx, "bound", bound, count) || !wn_given(cx, x) || !wn_check_mask_fits(cx, x, 0, mask))
+        return NULL;
     if (!wn_bitmap_beside(cx, &bitmap, x, mask, NULL, bound)) return NULL;
     return with_count(cx, compress(cx, x, wn_ndim(mask), &bitmap), &bitmap, count);
 }
@@ -90,7 +95,7 @@ static int split_rows(wn_context *cx, const wn_tensor *rows, int count, wn_tenso
 }
 
 int wn_nonzero(wn_context *cx, const wn_tensor *x, int64_t out_len, wn_tensor *vectors[WN_MAX_DIMS]) {
-    if (!wn_given(cx, x) || !wn_given(cx, vectors)) return 0;
+    if (!wn_given_lazy(cx, x) || !wn_given(cx, vectors)) return 0;
     int small = out_len == WN_ABSENT ? wn_small_nonzero(cx, x, vectors) : 0;
     if (small) return small;
     WN_OWNED_MAP wn_map bitmap = {0};
@@ -102,14 +107,14 @@ int wn_nonzero(wn_context *cx, const wn_tensor *x, int64_t out_len, wn_tensor *v
 
 wn_tensor *wn_argwhere(wn_context *cx, const wn_tensor *x, int64_t out_len) {
     WN_OWNED_MAP wn_map bitmap = {0};
-    if (!wn_given(cx, x) || !wn_bitmap_exact(cx, &bitmap, x, x, WN_OUT_LEN, out_len)) return NULL;
+    if (!wn_given_lazy(cx, x) || !wn_bitmap_exact(cx, &bitmap, x, x, WN_OUT_LEN, out_len)) return NULL;
     return coordinates(cx, x, &bitmap, wn_ndim(x), false, 0);
 }
 
 wn_tensor *wn_nonzero_static(wn_context *cx, const wn_tensor *x, int64_t size, int64_t fill,
                              wn_tensor **count) {
     WN_OWNED_MAP wn_map bitmap = {0};
-    if (!check_bound(cx, "size", size, count) || !wn_given(cx, x) ||
+    if (!check_bound(cx, "size", size, count) || !wn_given_lazy(cx, x) ||
         !wn_map_from_mask(cx, &bitmap, x, NULL, size))
         return NULL;
     return with_count(cx, coordinates(cx, x, &bitmap, wn_ndim(x), false, fill), &bitmap, count);

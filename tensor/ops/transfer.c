@@ -25,7 +25,7 @@ static wn_tensor *transfer_codebook(wn_context *cx, const wn_tensor *x, const wn
 }
 
 wn_tensor *wn_to_device(wn_context *cx, const wn_tensor *x, wn_device device) {
-    const wn_backend *backend = wn_given(cx, x) ? wn_backend_for(cx, device) : NULL;
+    const wn_backend *backend = wn_given_lazy(cx, x) ? wn_backend_for(cx, device) : NULL;
     if (!backend) return NULL;
     if (backend == wn_backend_of(x)) return wn_retain(x);
     return x->inherited.is_codebook ? transfer_codebook(cx, x, backend) : wn_transfer(cx, x, backend);

@@ -34,4 +34,7 @@ bool wn_find_signature(wn_context *cx, wn_signature *signature, wn_op op, const 
 /* wn_apply for any row of the list, named or not, with as many inputs as it takes. */
 wn_tensor *wn_apply_row(wn_context *cx, wn_op op, const wn_tensor *const *inputs);
 
+/* The same as an expression, even if no input is one. At least one must be more than a number. */
+wn_tensor *wn_lazy_row(wn_context *cx, wn_op op, const wn_tensor *const *inputs);
+
 #endif

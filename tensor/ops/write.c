@@ -2,11 +2,13 @@
  * repeated positions wins. */
 #include "ops/write.h"
 
+#include "lazy/evaluate.h"
 #include "view/dense.h"
 #include "view/operand.h"
 #include "view/sharing.h"
 
 static const char *refusal(const wn_context *cx, const wn_tensor *target) {
+    if (target->node) return "a lazy expression is read-only; clone() gives a tensor";
     if (target->storage->read_only || target->is_number)
         return "this tensor's memory is read-only; clone() gives a writable copy";
     if (target->inherited.is_read_only) return "this view is read-only; clone() gives a writable copy";
@@ -35,7 +37,7 @@ bool wn_guarded_store(wn_context *cx, const wn_tensor *target, wn_region region,
 
 bool wn_check_writable(wn_context *cx, const wn_tensor *target) {
     bool repeats;
-    if (!wn_given(cx, target) || !wn_may_continue(cx) || !check_allowed(cx, target) ||
+    if (!wn_given_any(cx, target) || !wn_may_continue(cx) || !check_allowed(cx, target) ||
         !wn_has_repeats(cx, target, &repeats))
         return false;
     return !repeats ||
@@ -61,8 +63,9 @@ wn_tensor *wn_safe_source(wn_context *cx, const wn_tensor *target, const wn_tens
 
 /* A source that must be of target's dtype is one for a scatter or a decompress, which do not read in step. */
 wn_tensor *wn_prepare_source(wn_context *cx, const wn_tensor *target, const wn_tensor *source, bool cast) {
-    if (!wn_given(cx, source) || !wn_check_same_device(cx, target, source)) return NULL;
+    if (!wn_given_lazy(cx, source) || !wn_check_same_device(cx, target, source)) return NULL;
     wn_dtype dtype = wn_dtype_of(target);
+    if (source->node) return wn_copy_as(cx, source, dtype);
     if (source->is_number)
         return wn_check_fits(cx, wn_number_value(source), dtype) ? wn_retain(source) : NULL;
     return cast && wn_dtype_of(source) != dtype ? snapshot(cx, source, dtype)
@@ -87,8 +90,8 @@ static bool store_scatter(wn_context *cx, const void *job) {
 }
 
 bool wn_write(wn_context *cx, const wn_tensor *view, const wn_tensor *source, wn_combine how) {
-    bool is_plain = how == WN_COMBINE_REPLACE &&
-                    atomic_load_explicit(&view->sharing, memory_order_relaxed) == WN_SHARING_NONE;
+    if (source && source->node) return wn_lazy_write(cx, view, source, how);
+    bool is_plain = wn_is_plain_write(view, how);
     WN_OWNED wn_tensor *ready = wn_prepare_source(cx, view, source, !is_plain);
     transfer job;
     job.backend = wn_backend_of(view), job.out = &view->array, job.how = how;

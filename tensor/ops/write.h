@@ -28,7 +28,14 @@ wn_tensor *wn_safe_source(wn_context *cx, const wn_tensor *target, const wn_tens
  * `cast`. A wn_number stays one, once it is known to fit. */
 wn_tensor *wn_prepare_source(wn_context *cx, const wn_tensor *target, const wn_tensor *source, bool cast);
 
-/* The whole of a write of a source that broadcasts into a view, whose positions may share elements. */
+/* Whether such a write is a copy, and not a scatter. */
+static inline bool wn_is_plain_write(const wn_tensor *view, wn_combine how) {
+    return how == WN_COMBINE_REPLACE &&
+           atomic_load_explicit(&view->sharing, memory_order_relaxed) == WN_SHARING_NONE;
+}
+
+/* The whole of a write of a source that broadcasts into a view, whose positions may share elements. The
+ * source may be an expression. */
 bool wn_write(wn_context *cx, const wn_tensor *view, const wn_tensor *source, wn_combine how);
 
 /* Writes one value, which fits, into all of a layout that lies within the target and has no repeats. */

@@ -1,6 +1,9 @@
 /* Dense copies of views, on their own device or another. */
 #include "view/dense.h"
 
+#include "lazy/evaluate.h"
+#include "winnow/select.h"
+
 wn_tensor *wn_materialize(wn_context *cx, const wn_backend *backend, const wn_array *array, wn_dtype dtype) {
     wn_tensor *out = wn_tensor_new(cx, backend, dtype, array->layout.ndim, array->layout.shape);
     if (!out || wn_numel(out) == 0 || backend->copy(cx, &out->array, array)) return out;
@@ -8,8 +11,14 @@ wn_tensor *wn_materialize(wn_context *cx, const wn_backend *backend, const wn_ar
     return NULL;
 }
 
+static wn_tensor *evaluate(wn_context *cx, const wn_tensor *x, wn_dtype dtype) {
+    WN_OWNED wn_tensor *out = wn_tensor_new(cx, wn_backend_of(x), dtype, wn_ndim(x), wn_shape(x));
+    return out && (wn_numel(x) == 0 || wn_lazy_copy(cx, &out->array, x)) ? wn_retain(out) : NULL;
+}
+
 wn_tensor *wn_copy_as(wn_context *cx, const wn_tensor *x, wn_dtype dtype) {
-    return wn_given(cx, x) ? wn_materialize(cx, wn_backend_of(x), &x->array, dtype) : NULL;
+    if (!wn_given_lazy(cx, x)) return NULL;
+    return x->node ? evaluate(cx, x, dtype) : wn_materialize(cx, wn_backend_of(x), &x->array, dtype);
 }
 
 wn_tensor *wn_filled(wn_context *cx, const wn_backend *backend, wn_dtype dtype, int ndim,
@@ -21,7 +30,9 @@ wn_tensor *wn_filled(wn_context *cx, const wn_backend *backend, wn_dtype dtype, 
 }
 
 wn_tensor *wn_clone(wn_context *cx, const wn_tensor *x) {
-    return wn_given(cx, x) ? wn_copy_as(cx, x, wn_dtype_of(x)) : NULL;
+    if (!wn_given_any(cx, x)) return NULL;
+    if (wn_is_pending(x)) return wn_masked_select(cx, x->node->inputs[0], x->node->inputs[1], WN_ABSENT);
+    return wn_copy_as(cx, x, wn_dtype_of(x));
 }
 
 wn_tensor *wn_contiguous(wn_context *cx, const wn_tensor *x) {
@@ -29,6 +40,7 @@ wn_tensor *wn_contiguous(wn_context *cx, const wn_tensor *x) {
 }
 
 wn_tensor *wn_to_dtype(wn_context *cx, const wn_tensor *x, wn_dtype dtype) {
+    if (x && x->node) return wn_expression_cast(cx, x, dtype);
     return x && wn_dtype_of(x) == dtype ? wn_retain(x) : wn_copy_as(cx, x, dtype);
 }
 

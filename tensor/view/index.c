@@ -2,6 +2,7 @@
  */
 #include "winnow/select.h"
 
+#include "lazy/views.h"
 #include "view/indexer.h"
 #include "view/operand.h"
 #include "view/small_selection.h"
@@ -84,7 +85,14 @@ static bool is_vector(const wn_tensor *x) {
     return x && wn_layout_of(x)->ndim == 1;
 }
 
+static wn_tensor *compute_selected(wn_context *cx, const wn_tensor *x, wn_view_along *view, int64_t dim,
+                                   const wn_tensor *index) {
+    WN_OWNED wn_tensor *selected = view(cx, x, dim, index);
+    return wn_clone(cx, selected);
+}
+
 wn_tensor *wn_index_view(wn_context *cx, const wn_tensor *x, int64_t dim, const wn_tensor *index) {
+    if (x && x->node) return wn_expression_along(cx, x, wn_index_view, dim, index);
     WN_OWNED_INDEXER wn_indexer indexer;
     wn_indexer_begin(&indexer, x);
     return parse_index(cx, &indexer, dim, index, false) ? wn_indexer_view(cx, &indexer) : NULL;
@@ -92,6 +100,7 @@ wn_tensor *wn_index_view(wn_context *cx, const wn_tensor *x, int64_t dim, const 
 
 wn_tensor *wn_index_select(wn_context *cx, const wn_tensor *x, int64_t dim, const wn_tensor *index) {
     if (!wn_check_strict_index(cx, index)) return NULL;
+    if (x && x->node) return compute_selected(cx, x, wn_index_view, dim, index);
     wn_tensor *small = dim == 1 ? wn_small_index_select(cx, x, index) : NULL;
     if (small) return small;
     WN_OWNED_INDEXER wn_indexer indexer;
@@ -100,6 +109,7 @@ wn_tensor *wn_index_select(wn_context *cx, const wn_tensor *x, int64_t dim, cons
 }
 
 wn_tensor *wn_gather_view(wn_context *cx, const wn_tensor *x, int64_t dim, const wn_tensor *index) {
+    if (x && x->node) return wn_expression_along(cx, x, wn_gather_view, dim, index);
     WN_OWNED_INDEXER wn_indexer indexer;
     wn_indexer_begin(&indexer, x);
     return parse_gather(cx, &indexer, dim, index, false) ? wn_indexer_view(cx, &indexer) : NULL;
@@ -107,6 +117,7 @@ wn_tensor *wn_gather_view(wn_context *cx, const wn_tensor *x, int64_t dim, const
 
 wn_tensor *wn_gather(wn_context *cx, const wn_tensor *x, int64_t dim, const wn_tensor *index) {
     if (!wn_check_strict_index(cx, index)) return NULL;
+    if (x && x->node) return compute_selected(cx, x, wn_gather_view, dim, index);
     wn_tensor *small = dim == 1 && is_vector(x) ? wn_small_index_select(cx, x, index) : NULL;
     if (small) return small;
     WN_OWNED_INDEXER wn_indexer indexer;

@@ -1,6 +1,7 @@
 /* x[{k1, k2, ...}]. One pass over the entries slices the source and gathers index arrays; then the result is
  * built. Index tensors and masks broadcast into one block of dimensions, which stands where the first of them
  * stood, or in front if anything but an integer comes between two of them. */
+#include "lazy/views.h"
 #include "view/indexer.h"
 #include "view/mask.h"
 #include "view/operand.h"
@@ -44,7 +45,7 @@ static bool check_entries(wn_context *cx, int count, const wn_key *keys, int *re
         case WN_KEY_POSITION:
         case WN_KEY_PLACE: ++*reached; break;
         case WN_KEY_TENSOR:
-            if (!wn_given(cx, key->tensor)) return false;
+            if (!wn_given_lazy(cx, key->tensor)) return false;
             if (!is_mask(key->tensor) && !wn_check_integers(cx, key->tensor, "an index")) return false;
             *reached += is_mask(key->tensor) ? wn_ndim(key->tensor) : 1;
             break;
@@ -169,6 +170,7 @@ static bool build_result(wn_context *cx, const parser *parse, wn_indexer *indexe
 }
 
 wn_tensor *wn_index(wn_context *cx, const wn_tensor *x, int count, const wn_key *keys) {
+    if (x && x->node) return wn_expression_index(cx, x, count, keys);
     wn_tensor *small =
         count == 1 && keys && keys->kind == WN_KEY_TENSOR ? wn_small_view(cx, x, keys->tensor) : NULL;
     if (small) return small;

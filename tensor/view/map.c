@@ -1,6 +1,7 @@
 /* A map's memory is one storage: the entries, or the bits and their ranks, and last the `spoiled` word. */
 #include "view/map.h"
 
+#include "lazy/evaluate.h"
 #include "view/dense.h"
 
 enum { SPOILED_BYTES = 8 };
@@ -73,8 +74,9 @@ bool wn_map_from_mask(wn_context *cx, wn_map *map, const wn_tensor *mask, const 
     if (!allocate(cx, backend, map, (blocks * WN_BLOCK_WORDS + blocks + 1) * sizeof(int64_t))) return false;
     map->ranks = (int64_t *)map->data + blocks * WN_BLOCK_WORDS;
     if (map->limit == 0) return keep_if(map, allows_none(cx, rule));
-    int64_t count = map->length;
-    if (!keep_if(map, backend->pack_mask(cx, map, &mask->array, rule, must_count ? &count : NULL)))
+    int64_t count = map->length, *wanted = must_count ? &count : NULL;
+    if (!keep_if(map, mask->node ? wn_lazy_pack_mask(cx, map, mask, rule, wanted)
+                                 : backend->pack_mask(cx, map, &mask->array, rule, wanted)))
         return false;
     map->length = count;
     return true;

@@ -1,13 +1,14 @@
 /* A mask covers whole dimensions exactly; it never broadcasts. */
 #include "view/mask.h"
 
+#include "lazy/views.h"
 #include "view/indexer.h"
 #include "view/operand.h"
 
 #include <inttypes.h>
 
 bool wn_check_mask_fits(wn_context *cx, const wn_tensor *x, int first, const wn_tensor *mask) {
-    if (!wn_given(cx, x) || !wn_check_mask(cx, mask)) return false;
+    if (!wn_given_lazy(cx, x) || !wn_check_mask(cx, mask)) return false;
     bool fits = first + wn_ndim(mask) <= wn_ndim(x);
     for (int d = 0; fits && d < wn_ndim(mask); d++) fits = wn_shape(mask)[d] == wn_shape(x)[first + d];
     if (fits) return true;
@@ -52,6 +53,7 @@ bool wn_bitmap_exact(wn_context *cx, wn_map *bitmap, const wn_tensor *x, const w
 }
 
 wn_tensor *wn_bitmap_view(wn_context *cx, const wn_tensor *x, int dims, const wn_map *bitmap) {
+    if (x->node) return wn_expression_rows(cx, x, dims, bitmap);
     WN_OWNED_INDEXER wn_indexer indexer;
     wn_indexer_begin(&indexer, x);
     wn_layout source;

@@ -2,6 +2,7 @@
 #include "view/operand.h"
 #include "view/dense.h"
 
+#include "lazy/expression.h"
 #include "winnow/view.h"
 
 #include <inttypes.h>
@@ -45,6 +46,15 @@ static void complain_of_length(wn_context *cx, const wn_rule *rule, int64_t valu
 
 wn_rule wn_length_rule(void) {
     return (wn_rule){.low = 0, .high = INT64_MAX, .complain = complain_of_length};
+}
+
+static void complain_of_zero(wn_context *cx, const wn_rule *rule, int64_t value) {
+    (void)rule, (void)value;
+    wn_fail(cx, WN_ERROR_ARGUMENT, "integer division by zero");
+}
+
+wn_rule wn_divisor_rule(void) {
+    return (wn_rule){.low = INT64_MIN, .high = INT64_MAX, .refuse_zero = true, .complain = complain_of_zero};
 }
 
 bool wn_check_values(wn_context *cx, const wn_tensor *values, const wn_rule *rule) {
@@ -94,14 +104,14 @@ bool wn_check_integers(wn_context *cx, const wn_tensor *x, const char *role) {
 }
 
 bool wn_check_mask(wn_context *cx, const wn_tensor *mask) {
-    if (!wn_given(cx, mask)) return false;
+    if (!wn_given_lazy(cx, mask)) return false;
     if (wn_dtype_of(mask) == WN_BOOL || wn_numel(mask) == 0) return true;
     return wn_fail(cx, WN_ERROR_ARGUMENT, "the mask must be bool, not %s; make one with ne(0)",
                    wn_dtype_name(wn_dtype_of(mask)));
 }
 
 wn_tensor *wn_beside(wn_context *cx, const wn_tensor *x, const wn_tensor *helper, const char *role) {
-    if (!wn_given(cx, x) || !wn_given(cx, helper)) return NULL;
+    if (!wn_given_lazy(cx, x) || !wn_given_lazy(cx, helper)) return NULL;
     if (wn_backend_of(x) == wn_backend_of(helper)) return wn_retain(helper);
     if (!wn_backend_of(helper)->is_host) {
         return wn_fail_null(cx, WN_ERROR_DEVICE,
@@ -112,13 +122,13 @@ wn_tensor *wn_beside(wn_context *cx, const wn_tensor *x, const wn_tensor *helper
     wn_layout layout;
     wn_layout_copy(&layout, wn_layout_of(helper));
     wn_layout_unexpand(&layout);
-    WN_OWNED wn_tensor *distinct = wn_tensor_view(cx, helper, &layout, false);
+    WN_OWNED wn_tensor *distinct = wn_strided_view(cx, helper, &layout, false);
     WN_OWNED wn_tensor *uploaded = wn_transfer(cx, distinct, wn_backend_of(x));
     return wn_expand(cx, uploaded, wn_ndim(helper), wn_shape(helper));
 }
 
 wn_tensor *wn_broadcast_mask(wn_context *cx, const wn_tensor *x, const wn_tensor *mask) {
-    if (!wn_given(cx, x) || !wn_check_mask(cx, mask)) return NULL;
+    if (!wn_given_lazy(cx, x) || !wn_check_mask(cx, mask)) return NULL;
     bool fits = wn_ndim(mask) == wn_ndim(x);
     for (int d = 0; fits && d < wn_ndim(x); d++)
         fits = wn_shape(mask)[d] == wn_shape(x)[d] || wn_shape(mask)[d] == 1;

@@ -23,6 +23,9 @@ bool wn_check_strict_index(wn_context *cx, const wn_tensor *index);
 /* Lengths and counts: not negative. */
 wn_rule wn_length_rule(void);
 
+/* Integer divisors: not zero. */
+wn_rule wn_divisor_rule(void);
+
 /* Holds an integer tensor to a rule, on its own device. It may be empty. */
 bool wn_check_values(wn_context *cx, const wn_tensor *values, const wn_rule *rule);
 

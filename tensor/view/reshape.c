@@ -1,6 +1,7 @@
 /* The same elements in the same row-major order, in another shape. */
 #include "winnow/view.h"
 
+#include "lazy/views.h"
 #include "view/dense.h"
 
 #include <inttypes.h>
@@ -8,7 +9,7 @@
 /* Checks the shape against x and fills in a size of -1. */
 static bool complete_shape(wn_context *cx, const wn_tensor *x, int ndim, const int64_t *shape,
                            int64_t *sizes) {
-    if (!wn_given(cx, x) || !wn_check_rank(cx, ndim) || (ndim && !wn_given(cx, shape))) return false;
+    if (!wn_given_lazy(cx, x) || !wn_check_rank(cx, ndim) || (ndim && !wn_given(cx, shape))) return false;
     int open = -1;
     for (int d = 0; d < ndim; d++) {
         if (shape[d] == -1 && open >= 0) {
@@ -32,6 +33,7 @@ static bool complete_shape(wn_context *cx, const wn_tensor *x, int ndim, const i
 static wn_tensor *reshape(wn_context *cx, const wn_tensor *x, int ndim, const int64_t *shape, bool may_copy) {
     int64_t sizes[WN_MAX_DIMS] = {0};
     if (!complete_shape(cx, x, ndim, shape, sizes)) return NULL;
+    if (x->node) return wn_expression_reshape(cx, x, ndim, sizes);
     wn_layout layout;
     wn_layout_copy(&layout, wn_layout_of(x));
     if (wn_layout_reshape(&layout, ndim, sizes)) return wn_tensor_view(cx, x, &layout, false);
@@ -55,7 +57,7 @@ wn_tensor *wn_reshape(wn_context *cx, const wn_tensor *x, int ndim, const int64_
 
 wn_tensor *wn_flatten(wn_context *cx, const wn_tensor *x, int64_t first_dim, int64_t last_dim) {
     int first, last;
-    if (!wn_given(cx, x) || !wn_resolve_dim(cx, first_dim, wn_ndim(x), &first)) return NULL;
+    if (!wn_given_lazy(cx, x) || !wn_resolve_dim(cx, first_dim, wn_ndim(x), &first)) return NULL;
     if (!wn_resolve_dim(cx, last_dim, wn_ndim(x), &last)) return NULL;
     if (first > last) {
         return wn_fail_null(cx, WN_ERROR_ARGUMENT, "the first dimension, %d, comes after the last, %d",

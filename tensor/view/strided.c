@@ -1,13 +1,14 @@
 /* The views that only change offsets and strides. */
 #include "winnow/view.h"
 
+#include "lazy/expression.h"
 #include "view/operand.h"
 
 #include <inttypes.h>
 
 /* Copies x's layout for editing and resolves one of its dimensions. */
 static bool begin(wn_context *cx, const wn_tensor *x, int64_t dim, wn_layout *layout, int *resolved) {
-    if (!wn_given(cx, x) || !wn_resolve_dim(cx, dim, wn_ndim(x), resolved)) return false;
+    if (!wn_given_lazy(cx, x) || !wn_resolve_dim(cx, dim, wn_ndim(x), resolved)) return false;
     wn_layout_copy(layout, wn_layout_of(x));
     return true;
 }
@@ -33,7 +34,7 @@ wn_tensor *wn_narrow(wn_context *cx, const wn_tensor *x, int64_t dim, int64_t st
     wn_layout layout;
     wn_layout_copy(&layout, wn_layout_of(x));
     wn_layout_slice(&layout, d, first, length, 1);
-    return wn_tensor_view(cx, x, &layout, false);
+    return wn_strided_view(cx, x, &layout, false);
 }
 
 wn_tensor *wn_select(wn_context *cx, const wn_tensor *x, int64_t dim, int64_t position) {
@@ -46,12 +47,12 @@ wn_tensor *wn_select(wn_context *cx, const wn_tensor *x, int64_t dim, int64_t po
     wn_layout_copy(&layout, wn_layout_of(x));
     wn_layout_slice(&layout, d, index, 1, 1);
     wn_layout_remove(&layout, d);
-    return wn_tensor_view(cx, x, &layout, false);
+    return wn_strided_view(cx, x, &layout, false);
 }
 
 wn_tensor *wn_squeeze(wn_context *cx, const wn_tensor *x, int count, const int64_t *dims) {
     uint32_t listed;
-    if (!wn_given(cx, x) || !wn_resolve_dims(cx, count, dims, wn_ndim(x), &listed)) return NULL;
+    if (!wn_given_lazy(cx, x) || !wn_resolve_dims(cx, count, dims, wn_ndim(x), &listed)) return NULL;
     if (count <= 0 && !dims) listed = UINT32_MAX;
     const wn_layout *old = wn_layout_of(x);
     wn_layout layout;
@@ -59,12 +60,12 @@ wn_tensor *wn_squeeze(wn_context *cx, const wn_tensor *x, int count, const int64
     for (int d = 0; d < old->ndim; d++) {
         if (old->shape[d] != 1 || !(listed >> d & 1)) wn_layout_append(&layout, old, d);
     }
-    return wn_tensor_view(cx, x, &layout, false);
+    return wn_strided_view(cx, x, &layout, false);
 }
 
 wn_tensor *wn_unsqueeze(wn_context *cx, const wn_tensor *x, int64_t dim) {
     int d;
-    if (!wn_given(cx, x) || !wn_check_rank(cx, wn_ndim(x) + 1)) return NULL;
+    if (!wn_given_lazy(cx, x) || !wn_check_rank(cx, wn_ndim(x) + 1)) return NULL;
     if (!wn_resolve_dim(cx, dim, wn_ndim(x) + 1, &d)) return NULL;
     wn_layout layout;
     wn_layout_copy(&layout, wn_layout_of(x));
@@ -73,7 +74,7 @@ wn_tensor *wn_unsqueeze(wn_context *cx, const wn_tensor *x, int64_t dim) {
     layout.strides[d] = layout.term_count     ? 0
                         : d + 1 < layout.ndim ? layout.shape[d + 1] * layout.strides[d + 1]
                                               : 1;
-    return wn_tensor_view(cx, x, &layout, false);
+    return wn_strided_view(cx, x, &layout, false);
 }
 
 wn_tensor *wn_transpose(wn_context *cx, const wn_tensor *x, int64_t dim_a, int64_t dim_b) {
@@ -82,11 +83,11 @@ wn_tensor *wn_transpose(wn_context *cx, const wn_tensor *x, int64_t dim_a, int64
     if (!begin(cx, x, dim_a, &layout, &a) || !wn_resolve_dim(cx, dim_b, layout.ndim, &b)) return NULL;
     for (int d = 0; d < layout.ndim; d++) order[d] = d == a ? b : d == b ? a : d;
     wn_layout_permute(&layout, order);
-    return wn_tensor_view(cx, x, &layout, false);
+    return wn_strided_view(cx, x, &layout, false);
 }
 
 wn_tensor *wn_permute(wn_context *cx, const wn_tensor *x, int count, const int64_t *dims) {
-    if (!wn_given(cx, x)) return NULL;
+    if (!wn_given_lazy(cx, x)) return NULL;
     if (count != wn_ndim(x)) {
         return wn_fail_null(cx, WN_ERROR_ARGUMENT, "the order lists %d dimensions, but shape %s has %d",
                             count, wn_show_shape(x).text, wn_ndim(x));
@@ -97,11 +98,11 @@ wn_tensor *wn_permute(wn_context *cx, const wn_tensor *x, int count, const int64
     wn_layout_begin(&layout, wn_layout_of(x));
     for (int d = 0; d < count; d++)
         wn_layout_append(&layout, wn_layout_of(x), (int)wn_from_position(dims[d], count));
-    return wn_tensor_view(cx, x, &layout, false);
+    return wn_strided_view(cx, x, &layout, false);
 }
 
 wn_tensor *wn_expand(wn_context *cx, const wn_tensor *x, int ndim, const int64_t *shape) {
-    if (!wn_given(cx, x) || !wn_check_rank(cx, ndim) || (ndim && !wn_given(cx, shape))) return NULL;
+    if (!wn_given_lazy(cx, x) || !wn_check_rank(cx, ndim) || (ndim && !wn_given(cx, shape))) return NULL;
     int64_t sizes[WN_MAX_DIMS];
     int added = ndim - wn_ndim(x);
     for (int d = 0; d < ndim; d++)
@@ -114,18 +115,18 @@ wn_tensor *wn_expand(wn_context *cx, const wn_tensor *x, int ndim, const int64_t
                             "cannot expand %s to %s: only sizes of 1 can change, aligned from the right",
                             wn_show_shape(x).text, wn_show_sizes(ndim, shape).text);
     }
-    return wn_tensor_view(cx, x, &layout, wn_layout_numel(&layout) > wn_numel(x));
+    return wn_strided_view(cx, x, &layout, wn_layout_numel(&layout) > wn_numel(x));
 }
 
 wn_tensor *wn_flip(wn_context *cx, const wn_tensor *x, int count, const int64_t *dims) {
     uint32_t listed;
-    if (!wn_given(cx, x) || !wn_resolve_dims(cx, count, dims, wn_ndim(x), &listed)) return NULL;
+    if (!wn_given_lazy(cx, x) || !wn_resolve_dims(cx, count, dims, wn_ndim(x), &listed)) return NULL;
     wn_layout layout;
     wn_layout_copy(&layout, wn_layout_of(x));
     for (int d = 0; d < layout.ndim; d++) {
         if (listed >> d & 1) wn_layout_slice(&layout, d, layout.shape[d] - 1, layout.shape[d], -1);
     }
-    return wn_tensor_view(cx, x, &layout, false);
+    return wn_strided_view(cx, x, &layout, false);
 }
 
 wn_tensor *wn_unfold(wn_context *cx, const wn_tensor *x, int64_t dim, int64_t size, int64_t step) {
@@ -145,7 +146,7 @@ wn_tensor *wn_unfold(wn_context *cx, const wn_tensor *x, int64_t dim, int64_t si
         wn_layout_slice(&layout, d, 0, (length - size) / step + 1, step);
     }
     if (!wn_check_shape(cx, layout.ndim, layout.shape)) return NULL;
-    return wn_tensor_view(cx, x, &layout, step < size);
+    return wn_strided_view(cx, x, &layout, step < size);
 }
 
 wn_tensor *wn_diagonal(wn_context *cx, const wn_tensor *x, int64_t offset, int64_t dim_a, int64_t dim_b) {
@@ -165,5 +166,5 @@ wn_tensor *wn_diagonal(wn_context *cx, const wn_tensor *x, int64_t offset, int64
     }
     wn_layout_append(&layout, &square, a);
     add_step(&layout, layout.ndim - 1, &square, b);
-    return wn_tensor_view(cx, x, &layout, false);
+    return wn_strided_view(cx, x, &layout, false);
 }

@@ -49,7 +49,8 @@ shares_memory(input, other: Tensor) -> boolean
   > x[{{1, 2}}]:shares_memory(x[{{3, 4}}]) --> false
 
 explain(input) -> string
-  A few lines on how x is addressed, what it keeps alive and what a copy would take.
+  A few lines on how x is addressed, what it keeps alive and what a copy would take. For an expression, its
+  operands, its steps and what evaluation would hold.
   > wn.arange(9)[wn.tensor{2, 5}]:explain():match("index") --> index
 
 to(input, target?: string|Tensor, dtype?, {device, copy: boolean}) -> Tensor

@@ -90,6 +90,15 @@ read_only(input) -> Tensor
   > local w = wn.ones(2):read_only()
   > (pcall(w.add_, w, 1)) --> false
 
+lazy(input) -> Tensor
+  x as an expression. Arithmetic on it is computed only when it is read, in one pass with no temporary.
+  > local x = wn.arange(3); local e = x:lazy() * 2 + 1; x[1] = 10
+  > e:sum() --> 33
+
+is_lazy(value: any) -> boolean
+  Whether a value is a lazy expression.
+  > wn.is_lazy(wn.ones(2):lazy() + 1) --> true
+
 index_view(input, dim, index) -> Tensor
   The slices along a dimension that an index lists, as a live view. Its copying twin is `index_select`.
   > local x = wn.arange(3); x:index_view(1, {1, 3}):mul_(10)

@@ -1,7 +1,7 @@
 # Programs that embed the shared libraries: the hosts that spec/hosts/host_spec.lua runs, and the examples.
 
 ENGINE_HOSTS = $(addprefix $(BUILD)/spec/,buffers dlpack misuse)
-LUA_HOSTS = $(addprefix $(BUILD)/spec/,states threads)
+LUA_HOSTS = $(addprefix $(BUILD)/spec/,expressions states threads)
 EXAMPLE_HOSTS = $(addprefix $(BUILD)/spec/,host frames result)
 HOSTS = $(ENGINE_HOSTS) $(LUA_HOSTS) $(EXAMPLE_HOSTS) $(BUILD)/spec/unload
 

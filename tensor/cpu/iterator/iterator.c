@@ -20,7 +20,8 @@ void wn_iterator_open(wn_iterator *iterator, const wn_array *array) {
     if (layout->ndim != 1) wn_layout_coalesce(layout);
     int last = layout->ndim - 1;
     iterator->length = wn_layout_numel(layout);
-    bool has_runs = layout->strides[last] == 1 && iterator->length > 0;
+    iterator->is_computed = layout->term_count > 0 && layout->terms[0].map.encoding == WN_COMPUTED;
+    bool has_runs = layout->strides[last] == 1 && iterator->length > 0 && !iterator->is_computed;
     for (int t = 0; t < layout->term_count; t++) has_runs = has_runs && layout->terms[t].strides[last] == 0;
     iterator->run = has_runs ? layout->shape[last] : 1;
     /* A single run is then found without its maps. */
@@ -41,7 +42,7 @@ int64_t wn_iterator_step(const wn_iterator *iterator, int64_t first, int64_t end
 
 void *wn_iterator_window(const wn_iterator *iterator, int64_t first, int64_t count, wn_dtype dtype) {
     const wn_array *array = &iterator->array;
-    if (dtype != array->dtype || !array->data || count > iterator->run) return NULL;
+    if (dtype != array->dtype || !array->data || count > iterator->run || iterator->is_computed) return NULL;
     if (iterator->run == iterator->length && array->layout.term_count == 0)
         return array->data + (array->layout.offset + first) * wn_width(dtype);
     if (count > left_in_run(iterator, first)) return NULL;

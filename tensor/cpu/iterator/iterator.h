@@ -22,6 +22,8 @@ typedef struct wn_iterator {
     int64_t length;
     /* Elements lie side by side in memory in runs of this many, the first starting at 0; 1 if they do not. */
     int64_t run;
+    /* An expression's elements are computed as they are read. They have no addresses and no windows. */
+    bool is_computed;
 } wn_iterator;
 
 void wn_iterator_open(wn_iterator *iterator, const wn_array *array);
@@ -40,6 +42,26 @@ const void *wn_iterator_read(const wn_iterator *iterator, int64_t first, int64_t
 
 /* Any number of elements as `dtype`, always copied to `to`, with nothing stored past their end. */
 void wn_iterator_fetch(const wn_iterator *iterator, int64_t first, int64_t count, wn_dtype dtype, void *to);
+
+/* Pieces of `length` elements each, of which piece i starts at element firsts[i]. After the `count` that are
+ * wanted the list has `ahead` more, which are only prefetched. It has at most WN_TILE in all. */
+typedef struct wn_pieces {
+    const int64_t *firsts;
+    int64_t count, ahead, length;
+} wn_pieces;
+
+/* Whether no wanted piece crosses from one line of a coalesced layout to the next. */
+bool wn_pieces_stay_on_lines(const wn_layout *layout, wn_pieces pieces);
+
+/* The position of each element of the wanted pieces. */
+void wn_list_elements(int64_t *positions, wn_pieces pieces);
+
+/* Copies pieces that together fit a tile end to end, as `dtype`, with nothing stored past their end. */
+void wn_iterator_gather(const wn_iterator *iterator, wn_pieces pieces, wn_dtype dtype, void *to);
+
+/* wn_iterator_fetch of up to a tile in the iterator's own dtype, by a reader that will take the next as many
+ * after it. Rows that an index picks among those are prefetched. */
+void wn_iterator_fetch_ahead(const wn_iterator *iterator, int64_t first, int64_t count, void *to);
 
 /* Stores any number of values of `dtype`, in order. */
 void wn_iterator_write(const wn_iterator *iterator, int64_t first, int64_t count, wn_dtype dtype,

@@ -4,6 +4,7 @@
 #include "cpu/iterator/kernels/maps.h"
 #include "cpu/iterator/kernels/widths.h"
 #include "cpu/iterator/lines.h"
+#include "cpu/lazy/program.h"
 #include "cpu/select/kernels/bits.h"
 
 #include <stdlib.h>
@@ -271,7 +272,9 @@ void wn_iterator_move(const wn_iterator *iterator, int64_t first, int64_t count,
     int64_t run = iterator->run;
     mover m = {iterator, layout, direction, width, layout->ndim - (run > 1), run * width};
     if (count == 0) return;
-    if (run == 1) {
+    if (iterator->is_computed) {
+        wn_compute_range(iterator, first, count, buffer);
+    } else if (run == 1) {
         move_elements(&m, first, count, buffer);
     } else if (m.ndim == 0) {
         move_run(&m, element(&m, layout->offset + first), count * width, buffer);

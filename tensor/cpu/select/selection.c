@@ -16,6 +16,7 @@ enum {
     /* With one row in so many selected, reading them all beats working out each address, unless maps scatter
        them. */
     DENSE = 4,
+    DENSE_TO_COMPUTE = 12,
     SMALL = 4096
 };
 
@@ -36,6 +37,7 @@ void wn_selected_positions(int64_t *positions, const wn_map *rows, int64_t piece
 /* The first `count` selected rows as a view. False if no layout describes them. */
 static bool view_rows(wn_array *view, const wn_array *whole, const wn_selection *rows, int64_t count) {
     const wn_layout *from = &whole->layout;
+    if (from->term_count > 0 && from->terms[0].map.encoding == WN_COMPUTED) return false;
     if (from->term_count == WN_MAX_TERMS || from->ndim - rows->dims == WN_MAX_DIMS) return false;
     int64_t stride = 0, size = 1;
     for (int d = rows->dims - 1; d >= 0; size *= from->shape[d--]) {
@@ -109,6 +111,19 @@ static void move_long_rows(void *argument, int64_t first, int64_t end) {
     }
 }
 
+/* Short rows of an expression, which has no addresses. Only the selected ones are computed. */
+static void compute_rows(void *argument, int64_t first, int64_t end) {
+    const selection_job *job = argument;
+    int64_t firsts[WN_TILE];
+    wn_pieces rows = {firsts, 0, 0, job->row};
+    for (; first < end; first += rows.count) {
+        rows.count = wn_min(WN_TILE / job->row, end - first);
+        wn_selected_positions(firsts, job->bitmap, 1, job->row, first, rows.count);
+        wn_iterator_gather(&job->whole, rows, job->whole.array.dtype,
+                           packed_elements(job, first * job->row, rows.count * job->row, NULL));
+    }
+}
+
 /* Single elements, in a range of the bitmap that starts at a block: each panel is read whole, then
  * compressed. */
 static void compress_panels(void *argument, int64_t first, int64_t end) {
@@ -139,11 +154,13 @@ static bool move_selected(wn_context *cx, const wn_array *whole, const wn_array 
     bool moves_whole_rows = direction != WN_WRITE && job.row <= HUGE_ROW && piece_size(&job) == job.row;
     if (job.row >= LONG_ROW && !moves_whole_rows)
         return wn_over_ranges(cx, count * job.row, job.width, WN_TILE, move_long_rows, &job);
-    bool is_dense =
-        whole->layout.term_count == 0 ? count * DENSE >= rows->map.limit : count * 8 >= rows->map.limit * 7;
+    bool is_dense = job.whole.is_computed           ? count * DENSE_TO_COMPUTE >= rows->map.limit
+                    : whole->layout.term_count == 0 ? count * DENSE >= rows->map.limit
+                                                    : count * 8 >= rows->map.limit * 7;
     if (job.row == 1 && direction == WN_READ && is_dense)
         return wn_over_ranges(cx, rows->map.limit, 8, WN_BLOCK_BITS, compress_panels, &job);
-    return wn_over_ranges(cx, count, 32 + job.row * job.width, 1, move_by_addresses, &job);
+    return wn_over_ranges(cx, count, 32 + job.row * job.width, 1,
+                          job.whole.is_computed ? compute_rows : move_by_addresses, &job);
 }
 
 /* A few single elements of a dense operand need no view. */

@@ -1,0 +1,32 @@
+/* Running a program on the CPU. An open program is read through an iterator, like any array, so every entry
+ * of the backend that reads a source that way takes an expression, in one pass and on its own threads. */
+#ifndef WN_CPU_LAZY_PROGRAM_H
+#define WN_CPU_LAZY_PROGRAM_H
+
+#include "core/context.h"
+#include "core/program.h"
+#include "cpu/iterator/iterator.h"
+
+/* The slots share a fixed part of the stack, so more would leave strips too short to be worth a step. */
+enum { WN_CPU_MAX_SLOTS = 60 };
+
+typedef struct wn_cpu_program {
+    const wn_program *program;
+    int64_t strip; /* the most elements that it computes at a time */
+    int width;     /* of the widest dtype that a step gives or computes in */
+    /* If `counts` is set, `true_count` adds up the first argument of the last step, a bool, as it is read. */
+    bool counts;
+    _Atomic int64_t true_count;
+    wn_iterator leaves[];
+} wn_cpu_program;
+
+/* Sets `computed` to the program's result, of the given shape. It takes the leaves' dimensions in `order`,
+ * or else as they are, and is read quickest in that order. The caller frees the open program. */
+wn_cpu_program *wn_cpu_program_open(wn_context *cx, const wn_program *program, const wn_layout *shape,
+                                    const int *order, wn_array *computed);
+
+/* For the iterators: any number of elements, or pieces, in the program's own dtype. */
+void wn_compute_range(const wn_iterator *iterator, int64_t first, int64_t count, char *to);
+void wn_compute_pieces(const wn_iterator *iterator, wn_pieces pieces, void *to);
+
+#endif
