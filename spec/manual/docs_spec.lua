@@ -42,6 +42,9 @@ for name in ("CONTRIBUTING architecture embedding install performance testing"):
   WITHOUT_EXAMPLES[name .. ".md"] = true
 end
 
+-- The engine's folders may be named without `tensor/`.
+local SOURCE_FOLDERS = " tensor vm cuda lua scripts spec docs core view ops io cpu lazy grad "
+
 local function examples_in(text)
   local examples = {}
   for at, code in text:gmatch("\n```lua\n()(.-)\n```") do
@@ -72,6 +75,14 @@ describe("the manual #cpu #process", function()
         support.write(folder .. "/example.lua", example)
         local _, status, errors = support.run({ "example.lua" }, "cd " .. support.quote(folder) .. " &&")
         assert(status == 0, path .. ": " .. errors)
+      end
+    end)
+
+    it("names source files in " .. path .. " that exist", function()
+      for name in text:gmatch("`(%a+/[%w_/]*%.?%a*)`") do
+        if SOURCE_FOLDERS:find(" " .. name:match("%a+") .. " ") then
+          assert(io.open(name) or io.open("tensor/" .. name), path .. " names " .. name):close()
+        end
       end
     end)
 

@@ -18,7 +18,8 @@ SANITIZED = BUILD=$(BUILD)/asan SANITIZE=address,undefined,float-cast-overflow C
 SANITIZER_OPTIONS = ASAN_OPTIONS=detect_leaks=1:allocator_may_return_null=1:exitcode=99 \
   UBSAN_OPTIONS=print_stacktrace=1:exitcode=99 WINNOW_TEST_CHAINS=30
 KERNEL_SPECS = $(patsubst %,spec/%_spec.lua,kernels/kernel views/property cluster/codebook \
-  $(addprefix ops/,elementwise reduce order softmax matmul))
+  $(addprefix ops/,elementwise reduce order softmax matmul norm packed attention)) \
+  $(wildcard spec/lazy/programs_spec.lua)
 
 test-sanitized: ## Run the CPU specs under ASan and UBSan, with leak checking
 	+@$(SANITIZER_OPTIONS) $(SUBMAKE) $(SANITIZED) test-cpu TEST_NAME=sanitized SKIPPED_TAGS=slow,capped
