@@ -7,6 +7,7 @@
 ---@field unique fun(input: winnow.Tensor, sorted?: boolean, inverse?: boolean, counts?: boolean): ...
 ---@field accumulate fun(x: winnow.Tensor, key: any, values: any)
 ---@field check_labels fun(labels: winnow.Tensor, classes: integer)
+---@field segment_ends fun(lengths: winnow.Tensor, longest?: integer, total?: integer, is_of_input?: boolean): winnow.Tensor
 ---@field signatures table<function, string> parameters, as vm/binding.h declares them
 local private = {}
 

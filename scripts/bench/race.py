@@ -10,6 +10,7 @@ from functools import partial
 import expressions
 import numba
 import numpy as np
+import packed
 import torch
 from harness import (
     THREAD_COUNTS,
@@ -27,7 +28,7 @@ from threadpoolctl import threadpool_limits
 from workloads import ROWS, Workload, dense_workloads
 
 SELECTIONS = dict(enumerate(ROWS, 1))
-PROGRAMS = expressions.ROWS
+PROGRAMS = expressions.ROWS | packed.ROWS
 THREADED_PEERS = ("PyTorch", "torch.compile", "Numba")
 
 

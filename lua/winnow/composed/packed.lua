@@ -96,7 +96,7 @@ end
 function packed.group_by(keys)
   if keys.ndim ~= 1 then fail("keys must have one dimension, not shape %s", show(keys)) end
   local sorted, order = keys:sort()
-  local distinct, lengths = sorted:unique({ return_counts = true })
+  local distinct, lengths = sorted:unique_consecutive({ return_counts = true })
   return order, lengths, distinct
 end
 

@@ -14,6 +14,7 @@ import composing
 import computing
 import indexing
 import layers
+import packing
 import reducing
 import selecting
 import torch
@@ -58,6 +59,14 @@ FAMILIES: dict[Callable[[Program], None], int] = {
     reducing.unique: 1,
     reducing.bincount: 1,
     reducing.search: 2,
+    packing.pack: 1,
+    packing.unpack: 1,
+    packing.numbering: 1,
+    packing.group_by: 1,
+    packing.within_segments: 3,
+    packing.segment_argsort: 1,
+    packing.attention: 3,
+    packing.norm: 3,
     layers.linear: 2,
     layers.one_hot: 1,
     layers.loss: 4,

@@ -18,9 +18,10 @@ enum { TASK_WORK = 1 << 20 };
 typedef struct job {
     const wn_context *cx;
     const wn_attention *call;
-    const wn_attention_pass *pass;
     wn_attention_block shape;
     wn_iterator q, k, v, log_sums, result, gradient, dots;
+    bool has_dense_rows;            /* k and v, in a forward pass */
+    wn_iterator k_starts, v_starts; /* their first columns, if so */
     wn_segments queries, keys;
     int64_t heads, query_rows, key_rows, stretch;
     char *scratch;
@@ -74,6 +75,24 @@ static char *row_of(const wn_array *dense, int64_t row, int64_t width) {
     return dense->data + (dense->layout.offset + row * width) * wn_width(dense->dtype);
 }
 
+static const wn_attention_pass *pass_for(const job *work, const wn_attention_block *b) {
+    const wn_attention_kernels *kernels = WN_CHOSEN(wn_attention_portable, wn_attention_avx2);
+    if (work->call->gradient) return &kernels->backward;
+    return b->queries <= WN_FEW_QUERIES ? &kernels->forward_few : &kernels->forward;
+}
+
+/* Few queries use each key too little to pay for its copy. */
+static void step_in_place(const job *work, wn_attention_block b, int64_t first) {
+    int64_t k_starts[WN_KEY_BLOCK], v_starts[WN_KEY_BLOCK];
+    wn_iterator_addresses(&work->k_starts, first, b.keys, k_starts);
+    wn_iterator_addresses(&work->v_starts, first, b.keys, v_starts);
+    b.k = work->call->k->data;
+    b.v = work->call->v->data;
+    b.k_starts = k_starts;
+    b.v_starts = v_starts;
+    pass_for(work, &b)->step(&b);
+}
+
 static void visit_keys(const job *work, wn_attention_block *b, int64_t head, int64_t segment) {
     int64_t start = wn_segment_start(work->keys, segment),
             last = (b->first_query + b->queries - 1) / b->group;
@@ -81,13 +100,17 @@ static void visit_keys(const job *work, wn_attention_block *b, int64_t head, int
     for (b->first_key = 0; b->first_key < end && !wn_should_stop(work->cx); b->first_key += WN_KEY_BLOCK) {
         int64_t row = start + b->first_key, first = head * work->key_rows + row;
         b->keys = wn_min(WN_KEY_BLOCK, end - b->first_key);
+        if (work->has_dense_rows && b->queries <= WN_FEW_QUERIES) {
+            step_in_place(work, *b, first);
+            continue;
+        }
         wn_iterator_fetch(&work->k, first * b->width, b->keys * b->width, b->dtype, b->k);
         wn_iterator_fetch(&work->v, first * b->value_width, b->keys * b->value_width, b->dtype, b->v);
         if (work->call->gradient) {
             b->k_gradient = row_of(work->call->k_gradient, row * work->heads + head, b->width);
             b->v_gradient = row_of(work->call->v_gradient, row * work->heads + head, b->value_width);
         }
-        work->pass->step(b);
+        pass_for(work, b)->step(b);
     }
 }
 
@@ -102,9 +125,9 @@ static void attend_block(const job *work, wn_attention_block *b, int64_t head, i
         wn_iterator_fetch(&work->log_sums, first, count, b->dtype, b->log_sums);
         wn_iterator_fetch(&work->dots, first, count, b->dtype, b->dots);
     }
-    work->pass->begin(b);
+    pass_for(work, b)->begin(b);
     visit_keys(work, b, head, segment);
-    work->pass->end(b);
+    pass_for(work, b)->end(b);
     int64_t width = is_backward ? b->width : b->value_width;
     wn_iterator_write(&work->result, first * width, count * width, b->dtype, b->result);
     if (!is_backward) wn_iterator_write(&work->log_sums, first, count, b->dtype, b->log_sums);
@@ -137,24 +160,36 @@ static void run_task(void *argument, int64_t task, int worker) {
     }
 }
 
+/* False if the rows are not dense and of the compute dtype. */
+static bool open_starts(const job *work, wn_iterator *starts, const wn_array *array) {
+    if (array->dtype != work->shape.dtype || array->layout.strides[2] != 1 ||
+        wn_layout_is_mapped(&array->layout, 2))
+        return false;
+    wn_array column;
+    wn_array_copy(&column, array);
+    wn_layout_slice(&column.layout, 2, 0, 1, 1);
+    open_by_head(starts, &column, work->heads);
+    return true;
+}
+
 static void open_operands(job *work, const wn_attention *call) {
     open_by_head(&work->q, call->q, work->heads);
     open_by_head(&work->k, call->k, work->heads);
     open_by_head(&work->v, call->v, work->heads);
     open_by_head(&work->log_sums, call->log_sums, work->heads);
     open_by_head(&work->result, call->gradient ? call->q_gradient : call->out, work->heads);
+    work->has_dense_rows = !call->gradient && open_starts(work, &work->k_starts, call->k) &&
+                           open_starts(work, &work->v_starts, call->v);
     if (!call->gradient) return;
     open_by_head(&work->gradient, call->gradient, work->heads);
     open_by_head(&work->dots, call->dots, work->heads);
 }
 
 bool wn_cpu_attend(wn_context *cx, const wn_attention *call) {
-    const wn_attention_kernels *kernels = WN_CHOSEN(wn_attention_portable, wn_attention_avx2);
     const int64_t *q = call->q->layout.shape, *v = call->v->layout.shape;
     job work;
     work.cx = cx;
     work.call = call;
-    work.pass = call->gradient ? &kernels->backward : &kernels->forward;
     work.shape = (wn_attention_block){.dtype = wn_compute_dtype(call->q->dtype),
                                       .width = q[2],
                                       .value_width = v[2],

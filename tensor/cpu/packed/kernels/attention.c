@@ -1,10 +1,12 @@
 /* Attention with an online softmax. Queries lie across the lanes of up to three registers, called a strip,
  * so scores are [keys, strip] and the softmax never adds across a register. Only queries and results are
- * transposed; keys and values are read an element at a time from their rows. */
+ * transposed; keys and values are read an element at a time from their rows. A block of few queries instead
+ * keeps them as rows, and uses the kernels of matrix products. */
 #include "cpu/packed/kernels/attention.h"
 
 #include "cpu/iterator/kernels/rows.h"
 #include "cpu/matmul/kernels/float_lanes.h"
+#include "cpu/matmul/product.h"
 
 #include <float.h>
 
@@ -148,11 +150,15 @@ WN_SHARED void take_queries(wn_dtype dtype, const wn_attention_block *b, int64_t
 
 /* Until the end, log_sums holds the largest score so far. It starts finite, so that it can be subtracted
  * from a masked score. */
-WN_SHARED void begin_forward_as(wn_dtype dtype, const wn_attention_block *b) {
-    take_queries(dtype, b, b->value_width);
+WN_SHARED void begin_softmax(wn_dtype dtype, const wn_attention_block *b) {
     clear_strips(b, b->totals, 1, 0);
     for (int64_t at = 0; at < b->queries * wn_width(dtype); at += LANE_BYTES)
         lanes_store(b->log_sums + at, lanes_of(dtype, dtype == WN_FLOAT32 ? -FLT_MAX : -DBL_MAX));
+}
+
+WN_SHARED void begin_forward_as(wn_dtype dtype, const wn_attention_block *b) {
+    take_queries(dtype, b, b->value_width);
+    begin_softmax(dtype, b);
 }
 
 /* Turns one register's scores into weights, and returns the factor by which the earlier weights shrink. */
@@ -186,12 +192,17 @@ WN_SHARED void step_forward_as(wn_dtype dtype, const wn_attention_block *b) {
     }
 }
 
-WN_SHARED void end_forward_as(wn_dtype dtype, const wn_attention_block *b) {
+/* Leaves in `totals` the factor of each query's result. */
+WN_SHARED void end_softmax(wn_dtype dtype, const wn_attention_block *b) {
     for (int64_t at = 0; at < b->queries * wn_width(dtype); at += wn_width(dtype)) {
         double total = wn_load_real(b->totals + at, dtype), top = wn_load_real(b->log_sums + at, dtype);
         wn_store_real(b->log_sums + at, dtype, total == 0 ? 0 : top + log(total));
         wn_store_real(b->totals + at, dtype, total == 0 ? 0 : 1 / total);
     }
+}
+
+WN_SHARED void end_forward_as(wn_dtype dtype, const wn_attention_block *b) {
+    end_softmax(dtype, b);
     for (int64_t first = 0; first < b->queries; first += strip_length(b)) {
         lanes *sums = (lanes *)part_of(b, b->result_strips, b->value_width, first);
         const lanes *factors = (const lanes *)part_of(b, b->totals, 1, first);
@@ -199,6 +210,56 @@ WN_SHARED void end_forward_as(wn_dtype dtype, const wn_attention_block *b) {
             for (int v = 0; v < VECTORS; v++) sums[v] = lanes_multiply(dtype, sums[v], factors[v]);
     }
     from_strips(b, b->result, b->result_strips, b->value_width);
+}
+
+WN_SHARED void scale_row(wn_dtype dtype, char *row, int64_t width, lanes factor) {
+    for (int64_t left = width * wn_width(dtype); left > 0; left -= LANE_BYTES, row += LANE_BYTES)
+        lanes_store_up_to(row, lanes_multiply(dtype, lanes_load(row), factor), left);
+}
+
+WN_SHARED void begin_few_as(wn_dtype dtype, const wn_attention_block *b) {
+    scale_row(dtype, b->q, b->queries * b->width, lanes_of(dtype, b->scale));
+    memset(b->result, 0, (size_t)(b->queries * b->value_width * wn_width(dtype)));
+    begin_softmax(dtype, b);
+}
+
+/* As `exponentiate`, for one query whose scores lie across the lanes. */
+WN_SHARED void exponentiate_row(wn_dtype dtype, const wn_attention_block *b, int64_t query, lanes *weights) {
+    int64_t size = wn_width(dtype), count = wn_ceil_div(b->keys * size, LANE_BYTES);
+    for (int64_t at = keys_seen(b, query) * size; at < count * LANE_BYTES; at += size)
+        wn_store_real((char *)weights + at, dtype, -INFINITY);
+    char *top = b->log_sums + query * size, *total = b->totals + query * size;
+    lanes raised = lanes_repeat(dtype, top), sum = {0};
+    for (int64_t i = 0; i < count; i++) raised = lanes_maximum(dtype, weights[i], raised);
+    raised = lanes_largest(dtype, raised);
+    for (int64_t i = 0; i < count; i++) {
+        weights[i] = lanes_exp_below(dtype, weights[i], raised);
+        sum = lanes_add(dtype, sum, weights[i]);
+    }
+    lanes shrink = lanes_exp_below(dtype, lanes_repeat(dtype, top), raised);
+    scale_row(dtype, part_of(b, b->result, b->value_width, query), b->value_width, shrink);
+    sum = lanes_multiply_add(dtype, lanes_repeat(dtype, total), shrink, lanes_total(dtype, sum));
+    memcpy(total, &sum, (size_t)size);
+    memcpy(top, &raised, (size_t)size);
+}
+
+WN_SHARED void step_few_as(wn_dtype dtype, const wn_attention_block *b) {
+    const wn_product_kernels *kernels = &WN_BUILT_AS(wn_product_portable, wn_product_avx2);
+    lanes weights[WN_FEW_QUERIES][WN_KEY_BLOCK * sizeof(double) / LANE_BYTES];
+    int64_t pitch = (int64_t)sizeof *weights / wn_width(dtype), d = b->width, e = b->value_width;
+    kernels->by_dots(&(wn_product){
+        dtype, b->queries, b->keys, d, {b->q, d, 1}, {b->k, 1, d}, b->k_starts, weights, pitch, false});
+    for (int64_t query = 0; query < b->queries; query++) exponentiate_row(dtype, b, query, weights[query]);
+    kernels->by_rows(&(wn_product){
+        dtype, b->queries, e, b->keys, {weights, pitch, 1}, {b->v, e, 1}, b->v_starts, b->result, e, true});
+}
+
+WN_SHARED void end_few_as(wn_dtype dtype, const wn_attention_block *b) {
+    end_softmax(dtype, b);
+    for (int64_t query = 0; query < b->queries; query++) {
+        scale_row(dtype, part_of(b, b->result, b->value_width, query), b->value_width,
+                  lanes_repeat(dtype, part_of(b, b->totals, 1, query)));
+    }
 }
 
 WN_SHARED void begin_backward_as(wn_dtype dtype, const wn_attention_block *b) {
@@ -284,6 +345,18 @@ static void end_forward(const wn_attention_block *b) {
     b->dtype == WN_FLOAT32 ? end_forward_as(WN_FLOAT32, b) : end_forward_as(WN_FLOAT64, b);
 }
 
+static void begin_few(const wn_attention_block *b) {
+    b->dtype == WN_FLOAT32 ? begin_few_as(WN_FLOAT32, b) : begin_few_as(WN_FLOAT64, b);
+}
+
+static void step_few(const wn_attention_block *b) {
+    b->dtype == WN_FLOAT32 ? step_few_as(WN_FLOAT32, b) : step_few_as(WN_FLOAT64, b);
+}
+
+static void end_few(const wn_attention_block *b) {
+    b->dtype == WN_FLOAT32 ? end_few_as(WN_FLOAT32, b) : end_few_as(WN_FLOAT64, b);
+}
+
 static void begin_backward(const wn_attention_block *b) {
     b->dtype == WN_FLOAT32 ? begin_backward_as(WN_FLOAT32, b) : begin_backward_as(WN_FLOAT64, b);
 }
@@ -296,5 +369,7 @@ static void end_backward(const wn_attention_block *b) {
     from_strips(b, b->result, b->result_strips, b->width);
 }
 
-const wn_attention_kernels WN_BUILT_AS(wn_attention_portable, wn_attention_avx2) = {
-    {begin_forward, step_forward, end_forward}, {begin_backward, step_backward, end_backward}};
+const wn_attention_kernels WN_BUILT_AS(wn_attention_portable,
+                                       wn_attention_avx2) = {{begin_forward, step_forward, end_forward},
+                                                             {begin_few, step_few, end_few},
+                                                             {begin_backward, step_backward, end_backward}};

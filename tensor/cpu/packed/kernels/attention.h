@@ -12,6 +12,8 @@ enum {
     WN_QUERY_BLOCK = 12 * WN_WIDEST_STRIP,
     /* Their keys, or their values, stay in the first-level cache beside a strip of scores. */
     WN_KEY_BLOCK = 64,
+    /* So few queries, as in decoding, would leave most of a register empty. */
+    WN_FEW_QUERIES = 4,
     /* The kernels may read and write the rest of a register past the end of any buffer below. */
     WN_ATTENTION_SLACK = 64
 };
@@ -27,6 +29,9 @@ typedef struct wn_attention_block {
     char *q, *k, *v;       /* rows */
     char *result;          /* rows: the output, or in backward the gradient of q */
     char *log_sums, *dots; /* an element for each query */
+
+    /* For few queries only: NULL, or where each row of k and v starts, in elements. */
+    const int64_t *k_starts, *v_starts;
 
     /* Backward only. The gradients of k and v are rows of the whole arrays, so many elements apart. */
     char *gradient, *k_gradient, *v_gradient;
@@ -45,7 +50,7 @@ typedef struct wn_attention_pass {
 } wn_attention_pass;
 
 typedef struct wn_attention_kernels {
-    wn_attention_pass forward, backward;
+    wn_attention_pass forward, forward_few, backward;
 } wn_attention_kernels;
 
 extern const wn_attention_kernels wn_attention_portable, wn_attention_avx2;
