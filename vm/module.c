@@ -5,12 +5,13 @@
 #include <string.h>
 
 #include "composed.h"
+#include "json.h"
 
 static void (*const topics[])(vm_module *) = {
     vm_open_indexing, vm_open_tensor,   vm_open_views,       vm_open_selection, vm_open_writes,
     vm_open_system,   vm_open_create,   vm_open_elementwise, vm_open_reduce,    vm_open_order,
-    vm_open_matmul,   vm_open_codebook, vm_open_files,       vm_open_layers,    vm_open_packed,
-    vm_open_private,  vm_open_guards,
+    vm_open_matmul,   vm_open_codebook, vm_open_files,       vm_open_json,      vm_open_layers,
+    vm_open_packed,   vm_open_private,  vm_open_guards,
 };
 
 static int require_embedded(lua_State *L);

@@ -1,6 +1,9 @@
 /* Clustering, on any device: the device sorts each group, the host finds centroids from the sorted values or
- * a summary of them, and the device gives each value the code of its nearest centroid. */
+ * a summary of them, and the device gives each value the code of its nearest centroid. For a Hessian
+ * those centroids are only a start, and everything is done on the host. */
+#include "cpu/cluster/hessian.h"
 #include "cpu/cluster/kmeans.h"
+#include "ops/cluster_weights.h"
 #include "ops/summary.h"
 #include "view/codebook.h"
 #include "view/dense.h"
@@ -18,6 +21,9 @@ enum {
 typedef struct clustering {
     const wn_tensor *x;
     int64_t k, groups, length;
+    const wn_tensor *weights;  /* NULL, or from wn_cluster_weights */
+    const wn_hessian *hessian; /* or NULL */
+    bool keep_zeros;
 } clustering;
 
 /* Part of a dense tensor, as a vector. */
@@ -65,33 +71,50 @@ static bool check_finite(wn_context *cx, const wn_tensor *x, const wn_tensor *so
                    wn_show_sizes(wn_ndim(x), position).text, name);
 }
 
-static wn_tensor *sort_rows(wn_context *cx, const wn_tensor *x, int64_t first, const int64_t shape[2]) {
-    const wn_backend *backend = wn_backend_of(x);
-    wn_array rows = span_of(x, first, shape[0] * shape[1]);
+/* Values in ascending order in each row, and their weights: NULL, or float64 on the host. */
+static bool solve_points(wn_context *cx, const clustering *c, const wn_tensor *sorted,
+                         const wn_tensor *weights, double *centroids) {
+    WN_OWNED wn_tensor *values = wn_to_device(cx, sorted, WN_CPU);
+    if (!values) return false;
+    wn_kmeans_problems problems = {
+        wn_data(values),     values->array.dtype, weights ? wn_data(weights) : NULL,
+        wn_shape(values)[0], wn_shape(values)[1], c->k,
+        c->keep_zeros};
+    return wn_kmeans(cx, &problems, centroids);
+}
+
+static bool solve_summaries(wn_context *cx, const clustering *c, const wn_tensor *sorted, double *centroids) {
+    int64_t shape[2] = {wn_shape(sorted)[0], wn_summary_size(wn_shape(sorted)[1], c->k)};
+    WN_OWNED wn_tensor *values = wn_empty(cx, WN_CPU, WN_FLOAT64, 2, shape);
+    WN_OWNED wn_tensor *weights = values ? wn_empty(cx, WN_CPU, WN_FLOAT64, 2, shape) : NULL;
+    if (!weights) return false;
+    double *value = wn_data(values), *weight = wn_data(weights);
+    for (int64_t g = 0; g < shape[0]; g++) {
+        if (!wn_summarize(cx, sorted, g, c->k, value + g * shape[1], weight + g * shape[1])) return false;
+    }
+    return solve_points(cx, c, values, weights, centroids);
+}
+
+/* The centroids of shape[0] groups of shape[1] elements, from element `first` on. */
+static bool solve_slab(wn_context *cx, const clustering *c, int64_t first, const int64_t shape[2],
+                       double *centroids) {
+    const wn_backend *backend = wn_backend_of(c->x);
+    wn_array rows = span_of(c->x, first, shape[0] * shape[1]);
     wn_layout_reshape(&rows.layout, 2, shape);
     WN_OWNED wn_tensor *sorted = wn_tensor_new(cx, backend, rows.dtype, 2, shape);
     WN_OWNED wn_tensor *positions = sorted ? wn_tensor_new(cx, backend, WN_INT64, 2, shape) : NULL;
-    if (!positions || !backend->sort(cx, &sorted->array, &positions->array, &rows, false)) return NULL;
-    return wn_retain(sorted);
-}
-
-static bool solve_rows(wn_context *cx, const wn_tensor *sorted, int64_t k, double *centroids) {
-    int64_t groups = wn_shape(sorted)[0], length = wn_shape(sorted)[1], count = wn_summary_size(length, k);
-    if (count == length) {
-        WN_OWNED wn_tensor *values = wn_to_device(cx, sorted, WN_CPU);
-        if (!values) return false;
-        return wn_kmeans(cx,
-                         &(wn_kmeans_problems){wn_data(values), values->array.dtype, NULL, groups, count, k},
-                         centroids);
+    if (!positions || !backend->sort(cx, &sorted->array, &positions->array, &rows, false)) return false;
+    if (!check_finite(cx, c->x, sorted, first)) return false;
+    if (c->weights || c->hessian) {
+        const wn_hessian *h = c->hessian;
+        WN_OWNED wn_tensor *weights =
+            wn_sorted_weights(cx, c->weights, h ? h->costs : NULL, h ? h->size : 1, positions, first);
+        return weights && solve_points(cx, c, sorted, weights, centroids);
     }
-    WN_OWNED wn_tensor *points = wn_empty(cx, WN_CPU, WN_FLOAT64, 3, (const int64_t[]){2, groups, count});
-    if (!points) return false;
-    double *values = wn_data(points), *weights = values + groups * count;
-    for (int64_t g = 0; g < groups; g++) {
-        if (!wn_summarize(cx, sorted, g, k, values + g * count, weights + g * count)) return false;
-    }
-    return wn_kmeans(cx, &(wn_kmeans_problems){(char *)values, WN_FLOAT64, weights, groups, count, k},
-                     centroids);
+    /* A summary could hide a zero. */
+    if (c->keep_zeros || wn_summary_size(shape[1], c->k) == shape[1])
+        return solve_points(cx, c, sorted, NULL, centroids);
+    return solve_summaries(cx, c, sorted, centroids);
 }
 
 static bool find_centroids(wn_context *cx, const clustering *c, double *centroids) {
@@ -99,9 +122,7 @@ static bool find_centroids(wn_context *cx, const clustering *c, double *centroid
     for (int64_t first = 0; first < total;) {
         int64_t length = wn_min(c->length, total - first);
         int64_t shape[2] = {wn_min(wn_max(SLAB / length, 1), (total - first) / length), length};
-        WN_OWNED wn_tensor *sorted = sort_rows(cx, c->x, first, shape);
-        if (!sorted || !check_finite(cx, c->x, sorted, first)) return false;
-        if (!solve_rows(cx, sorted, c->k, centroids + first / c->length * c->k)) return false;
+        if (!solve_slab(cx, c, first, shape, centroids + first / c->length * c->k)) return false;
         first += shape[0] * length;
     }
     return true;
@@ -139,13 +160,26 @@ static bool search_groups(wn_context *cx, const clustering *c, const wn_tensor *
     return true;
 }
 
-static bool assign_codes(wn_context *cx, const clustering *c, const wn_tensor *centroids,
-                         const wn_map *codes) {
+/* The same from what wn_hessian_solve gave. */
+static void read_solved(const wn_hessian *hessian, const uint16_t *solved, int64_t first, int64_t count,
+                        int64_t *numbers) {
+    int64_t column = first % hessian->size;
+    for (int64_t i = 0; i < count; i++) {
+        numbers[i] = solved[first + i - column + hessian->ranks[column]] + 1;
+        if (++column == hessian->size) column = 0;
+    }
+}
+
+/* Where codes come from: the nearest centroids by their `boundaries`, or else `solved`. */
+typedef struct code_source {
+    const wn_tensor *boundaries;
+    const uint16_t *solved;
+} code_source;
+
+static bool pack_codes(wn_context *cx, const clustering *c, code_source source, const wn_map *codes) {
     const wn_backend *backend = wn_backend_of(c->x);
     int64_t most = wn_min(codes->length, CODES_AT_ONCE);
-    WN_OWNED wn_tensor *host_boundaries = boundaries_of(cx, centroids, c->k);
-    WN_OWNED wn_tensor *boundaries = wn_to_device(cx, host_boundaries, backend->device);
-    WN_OWNED wn_tensor *numbers = boundaries ? wn_tensor_new(cx, backend, WN_INT64, 1, &most) : NULL;
+    WN_OWNED wn_tensor *numbers = wn_tensor_new(cx, backend, WN_INT64, 1, &most);
     if (!numbers) return false;
     wn_rule rule = wn_code_rule(c->k);
     for (int64_t first = 0; first < codes->length; first += most) {
@@ -153,10 +187,46 @@ static bool assign_codes(wn_context *cx, const clustering *c, const wn_tensor *c
         part.data = (char *)codes->data + first * codes->bits / 8;
         part.length = wn_min(most, codes->length - first);
         wn_array found = span_of(numbers, 0, part.length);
-        if (!search_groups(cx, c, boundaries, first, first + part.length, numbers)) return false;
+        if (source.solved) {
+            read_solved(c->hessian, source.solved, first, part.length, wn_data(numbers));
+        } else if (!search_groups(cx, c, source.boundaries, first, first + part.length, numbers)) {
+            return false;
+        }
         if (!backend->pack_index(cx, &part, &found, &rule)) return false;
     }
     return true;
+}
+
+/* This and the next fill `codes`, and give the centroids on x's device. */
+static wn_tensor *code_nearest(wn_context *cx, const clustering *c, const wn_tensor *centroids,
+                               const wn_map *codes) {
+    if (codes->length > 0) {
+        WN_OWNED wn_tensor *host_boundaries = boundaries_of(cx, centroids, c->k);
+        WN_OWNED wn_tensor *boundaries = wn_to_device(cx, host_boundaries, wn_device_of(c->x));
+        if (!boundaries || !pack_codes(cx, c, (code_source){.boundaries = boundaries}, codes)) return NULL;
+    }
+    return wn_to_device(cx, centroids, wn_device_of(c->x));
+}
+
+static wn_tensor *code_for_hessian(wn_context *cx, const clustering *c, const wn_tensor *start,
+                                   const wn_map *codes) {
+    WN_OWNED wn_tensor *centroids = wn_copy_as(cx, start, WN_FLOAT64);
+    WN_OWNED wn_tensor *solved = centroids ? wn_empty(cx, WN_CPU, WN_INT16, 2, wn_shape(c->x)) : NULL;
+    if (!solved) return NULL;
+    wn_hessian_problem problem = {.hessian = c->hessian,
+                                  .values = wn_data(c->x),
+                                  .dtype = c->x->array.dtype,
+                                  .row_weights = c->weights ? wn_data(c->weights) : NULL,
+                                  .weight_step = c->weights ? wn_layout_of(c->weights)->strides[0] : 0,
+                                  .rows = wn_shape(c->x)[0],
+                                  .group = c->length / c->hessian->size,
+                                  .k = c->k,
+                                  .keep_zeros = c->keep_zeros,
+                                  .centroids = wn_data(centroids),
+                                  .codes = wn_data(solved)};
+    if (!wn_hessian_solve(cx, &problem) || !pack_codes(cx, c, (code_source){.solved = problem.codes}, codes))
+        return NULL;
+    return wn_to_dtype(cx, centroids, problem.dtype);
 }
 
 /* On the host, in x's dtype. */
@@ -170,22 +240,59 @@ static wn_tensor *centroids_of(wn_context *cx, const clustering *c, bool grouped
     return find_centroids(cx, c, wn_data(exact)) ? wn_to_dtype(cx, exact, c->x->array.dtype) : NULL;
 }
 
-wn_tensor *wn_cluster(wn_context *cx, const wn_tensor *x, int64_t k, int64_t group) {
+static wn_tensor *cluster(wn_context *cx, clustering c, int64_t group) {
+    const wn_tensor *x = c.x;
+    WN_OWNED_MAP wn_map codes = {0};
+    if (!wn_codes_new(cx, wn_backend_of(x), &codes, c.k, wn_ndim(x), wn_shape(x))) return NULL;
+    WN_OWNED wn_tensor *dense = wn_contiguous(cx, x);
+    if (!dense) return NULL;
+    c.x = dense;
+    WN_OWNED wn_tensor *found = centroids_of(cx, &c, group != WN_ABSENT);
+    if (!found) return NULL;
+    WN_OWNED wn_tensor *centroids = (c.hessian ? code_for_hessian : code_nearest)(cx, &c, found, &codes);
+    return centroids ? wn_codebook_by_rows(cx, centroids, &codes, group, wn_ndim(x), wn_shape(x)) : NULL;
+}
+
+static wn_tensor *cluster_for_hessian(wn_context *cx, clustering c, int64_t group, const wn_tensor *given) {
+    WN_OWNED wn_tensor *matrix = wn_to_device(cx, given, WN_CPU);
+    WN_OWNED wn_tensor *x = matrix ? wn_to_device(cx, c.x, WN_CPU) : NULL;
+    if (!x) return NULL;
+    wn_device device = wn_device_of(c.x);
+    wn_hessian hessian;
+    bool is_ready = wn_hessian_prepare(cx, &hessian, &matrix->array);
+    WN_OWNED_STORAGE wn_storage *storage = hessian.storage;
+    c.x = x;
+    c.hessian = &hessian;
+    WN_OWNED wn_tensor *result = is_ready ? cluster(cx, c, group) : NULL;
+    return wn_to_device(cx, result, device);
+}
+
+static bool check_hessian(wn_context *cx, const wn_tensor *x, const wn_tensor *hessian) {
+    if (!wn_given(cx, hessian)) return false;
+    bool fits = wn_ndim(x) == 2 && wn_ndim(hessian) == 2 && wn_shape(hessian)[0] == wn_shape(x)[1] &&
+                wn_shape(hessian)[1] == wn_shape(x)[1];
+    return fits || wn_fail(cx, WN_ERROR_ARGUMENT,
+                           "input %s and hessian %s must be [outputs, inputs] and [inputs, inputs]",
+                           wn_show_shape(x).text, wn_show_shape(hessian).text);
+}
+
+wn_tensor *wn_cluster_weighted(wn_context *cx, const wn_tensor *x, int64_t k, int64_t group,
+                               const wn_tensor *weights, const wn_tensor *hessian, bool keep_zeros) {
     if (!wn_given(cx, x)) return NULL;
     if (!wn_is_float(x->array.dtype)) {
         return wn_fail_null(cx, WN_ERROR_ARGUMENT, "needs floats, not %s (convert with to(dtype))",
                             wn_dtype_name(x->array.dtype));
     }
-    clustering c = {.k = k, .length = wn_numel(x)};
-    if (!wn_count_groups(cx, x, group, &c.groups)) return NULL;
+    clustering c = {.x = x, .k = k, .length = wn_numel(x), .keep_zeros = keep_zeros};
+    if (!wn_count_groups(cx, x, group, &c.groups) || !wn_check_centroid_count(cx, k)) return NULL;
     if (c.groups > 1) c.length = c.length / wn_shape(x)[0] * group;
-    WN_OWNED_MAP wn_map codes = {0};
-    if (!wn_codes_new(cx, wn_backend_of(x), &codes, k, wn_ndim(x), wn_shape(x))) return NULL;
-    WN_OWNED wn_tensor *dense = wn_contiguous(cx, x);
-    if (!dense) return NULL;
-    c.x = dense;
-    WN_OWNED wn_tensor *found = centroids_of(cx, &c, group != WN_ABSENT);
-    if (!found || (codes.length > 0 && !assign_codes(cx, &c, found, &codes))) return NULL;
-    WN_OWNED wn_tensor *centroids = wn_to_device(cx, found, wn_device_of(x));
-    return centroids ? wn_codebook_by_rows(cx, centroids, &codes, group, wn_ndim(x), wn_shape(x)) : NULL;
+    if (hessian && !check_hessian(cx, x, hessian)) return NULL;
+    WN_OWNED wn_tensor *checked = weights ? wn_cluster_weights(cx, x, weights, hessian != NULL) : NULL;
+    if (weights && !checked) return NULL;
+    c.weights = checked;
+    return hessian && c.length > 0 ? cluster_for_hessian(cx, c, group, hessian) : cluster(cx, c, group);
+}
+
+wn_tensor *wn_cluster(wn_context *cx, const wn_tensor *x, int64_t k, int64_t group) {
+    return wn_cluster_weighted(cx, x, k, group, NULL, NULL, false);
 }

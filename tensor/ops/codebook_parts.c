@@ -1,4 +1,4 @@
-/* A codebook view as the plain tensors that a file holds, and back. */
+/* A codebook view as the plain tensors that a file holds, and back; and with one part replaced. */
 #include "view/codebook.h"
 #include "view/operand.h"
 
@@ -132,4 +132,54 @@ wn_tensor *wn_codebook_join(wn_context *cx, const wn_tensor *centroids, const wn
     if (!own) return NULL;
     return groups ? join_grouped(cx, own, codes, groups, ndim, shape)
                   : wn_codebook_over(cx, own, codes, NULL, NULL, ndim, shape);
+}
+
+wn_tensor *wn_with_centroids(wn_context *cx, const wn_tensor *x, const wn_tensor *centroids) {
+    WN_OWNED wn_tensor *old = wn_centroids(cx, x);
+    if (!old || !wn_given(cx, centroids) || !wn_check_same_device(cx, x, centroids)) return NULL;
+    if (!wn_layout_same_shape(wn_layout_of(old), wn_layout_of(centroids))) {
+        return wn_fail_null(cx, WN_ERROR_ARGUMENT,
+                            "centroids must be %s, like those that they replace, not %s",
+                            wn_show_shape(old).text, wn_show_shape(centroids).text);
+    }
+    WN_OWNED wn_tensor *dense = wn_contiguous(cx, centroids);
+    if (!dense) return NULL;
+    wn_layout layout;
+    wn_layout_copy(&layout, wn_layout_of(x));
+    layout.offset = wn_layout_of(dense)->offset;
+    wn_tensor *view = wn_tensor_view(cx, dense, &layout, true);
+    if (view) view->inherited.is_codebook = true;
+    return view;
+}
+
+/* The g for which row r is in group r / g, of `count` groups in all; or 0. `groups` is from group_numbers. */
+static int64_t rows_in_each(const wn_tensor *groups, int64_t rows, int64_t count) {
+    if (count == 1) return wn_max(rows, 1);
+    if (wn_ndim(groups) == 0 || wn_numel(groups) != rows || wn_shape(groups)[0] != rows) return 0;
+    const char *numbers = wn_data(groups);
+    wn_dtype dtype = groups->array.dtype;
+    int64_t size = 0;
+    while (size < rows && wn_load_integer(numbers + size * wn_width(dtype), dtype) == 0) size++;
+    if (size == 0 || wn_ceil_div(rows, size) != count) return 0;
+    for (int64_t row = size; row < rows; row++) {
+        if (wn_load_integer(numbers + row * wn_width(dtype), dtype) != row / size) return 0;
+    }
+    return size;
+}
+
+bool wn_group_size(wn_context *cx, const wn_tensor *x, int64_t *group) {
+    WN_OWNED wn_tensor *centroids = wn_centroids(cx, x);
+    if (!centroids || !wn_given(cx, group)) return false;
+    *group = WN_ABSENT;
+    if (wn_ndim(centroids) == 1) return true;
+    int64_t rows = wn_ndim(x) > 0 ? wn_shape(x)[0] : 1, count = wn_shape(centroids)[0];
+    WN_OWNED wn_tensor *groups = group_numbers(cx, x);
+    if (!groups) return false;
+    /* With no elements, any size that gives so many groups will do. */
+    *group =
+        wn_numel(x) > 0 ? rows_in_each(groups, rows, count) : wn_max(wn_ceil_div(rows, wn_max(count, 1)), 1);
+    return *group > 0 || wn_fail(cx, WN_ERROR_ARGUMENT,
+                                 "this view's rows do not take its %lld codebooks in equal runs (ask the "
+                                 "tensor that it is a view of)",
+                                 (long long)count);
 }

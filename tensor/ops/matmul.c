@@ -12,9 +12,11 @@ static bool check_factors(wn_context *cx, const wn_tensor *a, const wn_tensor *b
                        "cannot multiply %s by %s: both need at least one dimension (use * to scale)",
                        wn_show_shape(a).text, wn_show_shape(b).text);
     }
-    if (a->array.dtype != b->array.dtype) {
-        return wn_fail(cx, WN_ERROR_ARGUMENT, "the dtypes %s and %s differ (convert one with to(dtype))",
-                       wn_dtype_name(a->array.dtype), wn_dtype_name(b->array.dtype));
+    if (a->array.dtype != b->array.dtype && !(wn_is_float(a->array.dtype) && wn_is_float(b->array.dtype))) {
+        return wn_fail(
+            cx, WN_ERROR_ARGUMENT,
+            "the dtypes %s and %s differ, which only floats may (convert the integers with to(dtype))",
+            wn_dtype_name(a->array.dtype), wn_dtype_name(b->array.dtype));
     }
     if (a->array.dtype == WN_BOOL) {
         return wn_fail(cx, WN_ERROR_ARGUMENT, "needs integers or floats, not bool (convert with to(dtype))");
@@ -88,10 +90,11 @@ wn_tensor *wn_matmul(wn_context *cx, const wn_tensor *a, const wn_tensor *b) {
     memcpy(shape, left.layout.shape, (size_t)batch_dims * sizeof *shape);
     if (wn_ndim(a) > 1) shape[ndim++] = left.layout.shape[batch_dims];
     if (wn_ndim(b) > 1) shape[ndim++] = right.layout.shape[batch_dims + 1];
+    wn_dtype dtype = wn_promote(left.dtype, right.dtype);
     if (right.layout.shape[batch_dims] == 0) {
-        return wn_filled(cx, wn_backend_of(a), left.dtype, ndim, shape, wn_integer(0));
+        return wn_filled(cx, wn_backend_of(a), dtype, ndim, shape, wn_integer(0));
     }
-    wn_tensor *result = wn_tensor_new(cx, wn_backend_of(a), left.dtype, ndim, shape);
+    wn_tensor *result = wn_tensor_new(cx, wn_backend_of(a), dtype, ndim, shape);
     if (!result || wn_numel(result) == 0 || multiply(cx, result, &left, &right)) return result;
     wn_release(result);
     return NULL;

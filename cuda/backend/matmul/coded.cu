@@ -50,7 +50,7 @@ __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
         const char *first = (const char *)job.centroids.target(row);
         __syncwarp();
         for (int c = lane_index(); c < job.centroid_count; c += WARP)
-            centroids[c] = load<float>(first + c * job.centroid_bytes, out.dtype);
+            centroids[c] = load<float>(first + c * job.centroid_bytes, job.centroids.dtype);
         __syncwarp();
         float sums[MAX_VECTORS] = {};
         for (int64_t at = lane_index(); at < job.row_words; at += WARP)

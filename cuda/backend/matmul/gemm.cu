@@ -17,18 +17,19 @@ wn_array distinct_matrices(wn_array array) {
     return array;
 }
 
-int64_t panel_bytes(const wn_array &array) {
+int64_t panel_bytes(const wn_array &array, wn_dtype dtype) {
     wn_array distinct = distinct_matrices(array);
-    return blas_can_read(array) ? 0 : wn_layout_numel(&distinct.layout) * wn_width(array.dtype);
+    return array.dtype == dtype && blas_can_read(array) ? 0
+                                                        : wn_layout_numel(&distinct.layout) * wn_width(dtype);
 }
 
-/* Replaces an operand by a dense copy if it has to. */
-bool make_readable(wn_context *cx, wn_array *array, Scratch<char> *panel) {
-    int64_t bytes = panel_bytes(*array);
+/* Replaces an operand by a dense copy in the result's dtype if it has to. */
+bool make_readable(wn_context *cx, wn_array *array, wn_dtype dtype, Scratch<char> *panel) {
+    int64_t bytes = panel_bytes(*array, dtype);
     if (bytes == 0) return true;
     if (!panel->reserve(cx, bytes)) return false;
     wn_array distinct = distinct_matrices(*array);
-    wn_array dense = dense_array(panel->data, array->dtype, distinct.layout.ndim, distinct.layout.shape);
+    wn_array dense = dense_array(panel->data, dtype, distinct.layout.ndim, distinct.layout.shape);
     if (!entry::copy(cx, &dense, &distinct)) return false;
     wn_layout_broadcast(&dense.layout, array->layout.ndim, array->layout.shape);
     *array = dense;
@@ -70,11 +71,13 @@ bool multiply_in_panels(wn_context *cx, const Product &product, bool cuts_a, int
 }
 
 bool multiply_floats(wn_context *cx, Product product) {
-    int64_t a_bytes = panel_bytes(product.a), b_bytes = panel_bytes(product.b);
+    wn_dtype dtype = product.out.dtype;
+    int64_t a_bytes = panel_bytes(product.a, dtype), b_bytes = panel_bytes(product.b, dtype);
     if (wn_max(a_bytes, b_bytes) > PANEL_BYTES)
         return multiply_in_panels(cx, product, a_bytes >= b_bytes, wn_max(a_bytes, b_bytes));
     Scratch<char> a_panel, b_panel;
-    if (!make_readable(cx, &product.a, &a_panel) || !make_readable(cx, &product.b, &b_panel)) return false;
+    if (!make_readable(cx, &product.a, dtype, &a_panel) || !make_readable(cx, &product.b, dtype, &b_panel))
+        return false;
     if (blas_can_read(product.out) && blas_can_read(product.a) && blas_can_read(product.b))
         return multiply_by_blas(cx, product);
     /* What is left is a batch that no single stride describes, or a size past cuBLAS's integers. */

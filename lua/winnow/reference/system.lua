@@ -61,6 +61,11 @@ wn.is_strict() -> boolean
   Whether strict mode is on.
   > wn.is_strict() --> false
 
+wn.parse_json(text: string) -> any
+  The Lua value of a JSON text. Arrays and objects become tables, and null becomes nil. If one integer is
+  too large for Lua, every number becomes a float.
+  > wn.parse_json('{"sizes": [2, 3]}').sizes[2] --> 3
+
 wn.clock() -> number
   Monotonic wall time in seconds.
   > local start = wn.clock()

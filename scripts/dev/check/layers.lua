@@ -8,8 +8,8 @@ local ALLOWED = {
   { "^tensor/core/", { "^winnow/", "^core/" } },
   { "^tensor/view/", { "^winnow/", "^core/", "^view/" } },
   { "^tensor/ops/device%.c", { "^winnow/", "^core/", "^ops/", "^cpu/" } },
-  -- k-means runs on the host for every device, over a bounded summary of the values.
-  { "^tensor/ops/cluster%.c", { "^winnow/", "^core/", "^view/", "^ops/", "^cpu/cluster/kmeans%.h" } },
+  -- k-means runs on the host for every device, over the sorted values or a summary of them.
+  { "^tensor/ops/cluster%.c", { "^winnow/", "^core/", "^view/", "^ops/", "^cpu/cluster/" } },
   -- The host has two faster ways beside the general one, which every device takes.
   { "^tensor/ops/add_product%.c", { "^core/", "^view/", "^ops/", "^cpu/matmul/" } },
   { "^tensor/ops/", { "^winnow/", "^internal/", "^core/", "^view/", "^ops/" } },

@@ -6,6 +6,7 @@
 #include "cpu/backend.h"
 #include "cpu/pool.h"
 
+#include <float.h>
 #include <math.h>
 
 enum {
@@ -19,6 +20,10 @@ enum {
     LLOYD_STEPS = 3,
     VALUES_PER_TASK = 4096
 };
+
+/* Shares of a problem's total weight. No point is lost in rounding a sum, and a kept zero all but is its
+ * cluster's mean. */
+static const double LEAST_SHARE = 1e-12, SHARE_OF_ZERO = 100;
 
 /* The points [first, end). `error_bound` is the square root of a bound on its squared error; -1 for one
  * point.
@@ -66,20 +71,43 @@ static workspace workspace_at(char *scratch, int64_t count, int64_t bins) {
 
 static int64_t gather_distinct(const workspace *w, const wn_kmeans_problems *problems, int64_t group) {
     int64_t count = 0, width = wn_width(problems->dtype);
-    double total = 0;
-    for (int64_t i = group * problems->count; i < (group + 1) * problems->count; i++) {
+    int64_t first = group * problems->count, end = first + problems->count;
+    double heaviest = 0;
+    for (int64_t i = first; problems->weights && i < end; i++)
+        heaviest = fmax(heaviest, problems->weights[i]);
+    /* A power of two brings any weights into range without rounding them. */
+    int exponent = heaviest > 0 ? ilogb(heaviest) : 0;
+    double scale = ldexp(1, -(int)wn_max(exponent, DBL_MIN_EXP));
+    for (int64_t i = first; i < end; i++) {
         double value = wn_load_real(problems->values + i * width, problems->dtype);
-        double weight = problems->weights ? problems->weights[i] : 1;
+        double weight = heaviest > 0 ? problems->weights[i] * scale : 1;
         if (count > 0 && value == w->points[count - 1].value) {
             w->points[count - 1].weight += weight;
         } else {
-            w->totals[count] = total;
             w->points[count++] = (wn_point){value, weight};
         }
-        total += weight;
     }
-    w->totals[count] = total;
     return count;
+}
+
+/* Bounds the weights, makes the least at least 1, and sums them. Returns which point is a kept zero, or -1.
+ */
+static int64_t weigh_points(const workspace *w, int64_t count, bool keep_zeros) {
+    double total = 0, lightest = 1;
+    for (int64_t i = 0; i < count; i++) {
+        total += w->points[i].weight;
+        lightest = w->points[i].weight < lightest ? w->points[i].weight : lightest;
+    }
+    double scale = ldexp(1, -ilogb(fmax(lightest, total * LEAST_SHARE)));
+    int64_t zero = -1;
+    w->totals[0] = 0;
+    for (int64_t i = 0; i < count; i++) {
+        if (keep_zeros && w->points[i].value == 0) zero = i;
+        double least = total * (zero == i ? SHARE_OF_ZERO : LEAST_SHARE), weight = w->points[i].weight;
+        w->points[i].weight = (weight < least ? least : weight) * scale;
+        w->totals[i + 1] = w->totals[i] + w->points[i].weight;
+    }
+    return zero;
 }
 
 /* Measured from the first point, in halves, so that neither an offset nor a huge range spoils it. */
@@ -168,6 +196,7 @@ static void solve(const job *j, const workspace *w, int64_t group) {
         for (int64_t c = 0; c < k; c++) centroids[c] = w->points[wn_min(c, count - 1)].value;
         return;
     }
+    int64_t zero = weigh_points(w, count, j->problems->keep_zeros);
     bool binned = count > j->bins;
     if (binned) make_bins(w, count, j->bins);
     wn_partition(j->cx, binned ? w->means : w->points, (int32_t)wn_min(count, j->bins), (int32_t)k, w->cuts,
@@ -177,6 +206,9 @@ static void solve(const job *j, const workspace *w, int64_t group) {
     set_centroids(w, k, centroids);
     for (int step = 0; step < LLOYD_STEPS && !wn_should_stop(j->cx) && move_edges(w, k, centroids); step++)
         set_centroids(w, k, centroids);
+    for (int64_t c = 0; c < k; c++) {
+        if (zero >= w->edges[c] && zero < w->edges[c + 1]) centroids[c] = 0;
+    }
 }
 
 static void solve_some(void *context, int64_t task, int worker) {

@@ -9,8 +9,9 @@
 typedef struct wn_kmeans_problems {
     const char *values; /* [groups, count] */
     wn_dtype dtype;
-    const double *weights; /* [groups, count], or NULL if each value counts once */
+    const double *weights; /* [groups, count], finite and not negative; or NULL if each value counts once */
     int64_t groups, count, k;
+    bool keep_zeros; /* a problem with a zero in it gets a centroid of exactly 0 */
 } wn_kmeans_problems;
 
 /* Writes [groups, k] ascending centroids. With at most k distinct values these are the values themselves, the

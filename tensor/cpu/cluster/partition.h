@@ -4,7 +4,7 @@
 
 #include "core/context.h"
 
-/* So many equal values, or the mean of so many close ones. */
+/* So many equal values, or the mean of so many close ones: at least 1. */
 typedef struct wn_point {
     double value, weight;
 } wn_point;

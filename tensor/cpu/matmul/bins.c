@@ -141,7 +141,7 @@ static void add_band(const bins_job *job, int64_t task) {
 
 static void take_factor(wn_matrices *factor, const wn_array *array) {
     wn_array_copy(&factor->array, array);
-    wn_matrices_prepare(factor, wn_prefers_columns(&array->layout), true);
+    wn_matrices_prepare(factor, WN_FLOAT32, wn_prefers_columns(&array->layout), true);
 }
 
 bool wn_cpu_add_to_bins(wn_context *cx, const wn_array *out, const wn_array *a, const wn_array *b) {

@@ -28,6 +28,8 @@ typedef struct library {
                   const void *b, int ldb, float beta, void *c, int ldc);
     void (*dgemm)(int order, int form_a, int form_b, int m, int n, int k, double alpha, const void *a,
                   int lda, const void *b, int ldb, double beta, void *c, int ldc);
+    /* LAPACK's, which a build may leave out. */
+    void (*dpotrf)(const char *triangle, const int *n, double *a, const int *lda, int *info, size_t letters);
     int (*get_threads)(void);
     void (*set_threads)(int count);
     int (*get_parallel)(void); /* 0 in a build without threads */
@@ -154,6 +156,7 @@ static bool open_library(wn_context *cx, library *found) {
                        "cannot load OpenBLAS: %s (install libopenblas0, or set WINNOW_OPENBLAS to its path)",
                        dlerror());
     }
+    find(handle, "dpotrf_", &found->dpotrf);
     find(handle, "blas_memory_alloc", &found->take_buffer);
     find(handle, "blas_memory_free", &found->return_buffer);
     return true;
@@ -196,4 +199,15 @@ void wn_blas_multiply(const wn_product *p) {
                    p->b.data, b.step, p->accumulate, p->c, (int)p->c_step);
     }
     leave();
+}
+
+bool wn_blas_cholesky(wn_context *cx, double *matrix, int n, bool *is_definite) {
+    if (!wn_blas_load(cx)) return false;
+    if (!blas.dpotrf) return wn_fail(cx, WN_ERROR_DEVICE, "this OpenBLAS was built without LAPACK");
+    int info = 0;
+    enter();
+    blas.dpotrf("L", &n, matrix, &n, &info, 1); /* by columns, so the lower triangle is our upper one */
+    leave();
+    *is_definite = info == 0;
+    return true;
 }

@@ -12,4 +12,7 @@ bool wn_blas_load(wn_context *cx);
  * line to INT_MAX. */
 void wn_blas_multiply(const wn_product *product);
 
+/* Replaces the upper triangle of a symmetric row-major matrix A with U, such that A = U'U. */
+bool wn_blas_cholesky(wn_context *cx, double *matrix, int n, bool *is_definite);
+
 #endif

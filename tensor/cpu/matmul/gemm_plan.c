@@ -12,7 +12,11 @@ enum {
     /* Elements of the matrix in one step beside vectors. A copy must stay in the second-level cache. */
     COPIED_PANEL = 1 << 15,
     DIRECT_PANEL = 1 << 18,
-    CODED_PANEL = 1 << 19, /* each step reorders the vectors again */
+    /* Each step over codes reorders the vectors again, but one layer of a small model must keep threads busy.
+     */
+    CODED_PANEL = 1 << 19,
+    SMALLEST_CODED_PANEL = 1 << 15,
+    CODED_PANELS = 8,
     /* Elements of a vector that stay in the first-level cache while the matrix streams past. */
     CACHED_LINE = 4096,
     LONGEST_SIDE = 1024,
@@ -50,16 +54,18 @@ static int64_t count_tiles(const wn_gemm_plan *plan) {
 /* False if `a` has too many rows to count as a few vectors. */
 static bool plan_vectors(wn_gemm_plan *plan) {
     bool by_columns = plan->n == 1 || wn_prefers_columns(&plan->b.array.layout);
-    wn_matrices_prepare(&plan->b, by_columns, false);
+    wn_matrices_prepare(&plan->b, plan->compute, by_columns, false);
     bool coded = by_columns && plan->b.access == WN_PANEL_CODED;
     if (plan->m > (coded ? FEW_VECTORS_IF_CODED : FEW_VECTORS)) return false;
     plan->method = coded ? WN_GEMM_CODED : by_columns ? WN_GEMM_DOTS : WN_GEMM_ROWS;
-    wn_matrices_prepare(&plan->a, !by_columns && wn_prefers_columns(&plan->a.array.layout), false);
+    wn_matrices_prepare(&plan->a, plan->compute, !by_columns && wn_prefers_columns(&plan->a.array.layout),
+                        false);
     if (coded) plan->a.access = WN_PANEL_COPIED; /* the kernel reorders its own copy */
 
     plan->lists_b = plan->b.access == WN_PANEL_LISTED;
     bool is_direct = plan->lists_b || plan->b.access == WN_PANEL_IN_PLACE;
-    int64_t panel = coded ? CODED_PANEL : is_direct ? DIRECT_PANEL : COPIED_PANEL;
+    int64_t panel = is_direct ? DIRECT_PANEL : COPIED_PANEL;
+    if (coded) panel = wn_min(wn_max(plan->n * plan->k / CODED_PANELS, SMALLEST_CODED_PANEL), CODED_PANEL);
     plan->tile_rows = plan->m;
     if (by_columns) {
         plan->depth = even_piece(plan->k, CACHED_LINE, 64);
@@ -81,8 +87,8 @@ static bool is_worth_halving(const wn_gemm_plan *plan, int64_t side) {
 static void plan_matrices(wn_gemm_plan *plan) {
     bool blas = wn_is_float(plan->compute);
     plan->method = blas ? WN_GEMM_BLAS : WN_GEMM_ROWS;
-    wn_matrices_prepare(&plan->a, wn_prefers_columns(&plan->a.array.layout), blas);
-    wn_matrices_prepare(&plan->b, blas && wn_prefers_columns(&plan->b.array.layout), blas);
+    wn_matrices_prepare(&plan->a, plan->compute, wn_prefers_columns(&plan->a.array.layout), blas);
+    wn_matrices_prepare(&plan->b, plan->compute, blas && wn_prefers_columns(&plan->b.array.layout), blas);
     bool direct = blas && plan->a.access == WN_PANEL_IN_PLACE && plan->b.access == WN_PANEL_IN_PLACE;
     plan->depth = even_piece(plan->k, direct ? LONGEST_SIDE : COPIED_DEPTH, 64);
     plan->tile_rows = even_piece(plan->m, blas ? LONGEST_SIDE : COPIED_DEPTH, 16);
@@ -97,8 +103,8 @@ static void plan_matrices(wn_gemm_plan *plan) {
 /* Many short rows times a small matrix. */
 static void plan_short_rows(wn_gemm_plan *plan) {
     plan->method = WN_GEMM_ROWS;
-    wn_matrices_prepare(&plan->a, wn_prefers_columns(&plan->a.array.layout), false);
-    wn_matrices_prepare(&plan->b, false, false);
+    wn_matrices_prepare(&plan->a, plan->compute, wn_prefers_columns(&plan->a.array.layout), false);
+    wn_matrices_prepare(&plan->b, plan->compute, false, false);
     plan->depth = plan->k;
     plan->tile_rows = even_piece(plan->m, COPIED_PANEL / SHORT_ROW, 4);
     plan->tile_columns = plan->n;
@@ -129,11 +135,11 @@ void wn_plan_gemm(wn_gemm_plan *plan, const wn_array *out, const wn_array *a, co
         plan_short_rows(plan);
         plan_tasks(plan, TASK_OF_READING);
     } else if (plan_vectors(plan)) {
-        plan_tasks(plan, TASK_OF_READING);
+        plan_tasks(plan, plan->method == WN_GEMM_CODED ? SMALLEST_CODED_PANEL / 2 : TASK_OF_READING);
     } else {
         if (n < m) take_operands(plan, out, a, b, false);
         plan_matrices(plan);
         plan_tasks(plan, TASK_OF_ARITHMETIC);
     }
-    wn_matrices_prepare(&plan->out, false, plan->method == WN_GEMM_BLAS);
+    wn_matrices_prepare(&plan->out, plan->compute, false, plan->method == WN_GEMM_BLAS);
 }

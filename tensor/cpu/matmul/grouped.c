@@ -118,7 +118,7 @@ static void begin_job(wn_context *cx, grouped_job *job, const wn_array *out, con
     take(&job->a.array, transposed ? b : a);
     take(&job->b.array, transposed ? a : b);
     job->cx = cx;
-    job->compute = wn_compute_dtype(a->dtype);
+    job->compute = wn_compute_dtype(wn_promote(a->dtype, b->dtype));
     job->m = wn_matrix_rows(&job->out.array);
     job->n = wn_matrix_columns(&job->out.array);
     job->k = wn_matrix_columns(a);
@@ -180,9 +180,9 @@ bool wn_cpu_gemm_grouped(wn_context *cx, const wn_array *out, const wn_array *a,
     if (!wn_may_share_matrices(&larger->layout)) return true;
     grouped_job job;
     begin_job(cx, &job, out, a, b, m > n);
-    wn_matrices_prepare(&job.out, false, false);
-    wn_matrices_prepare(&job.a, false, false);
-    wn_matrices_prepare(&job.b, wn_prefers_columns(&job.b.array.layout), true);
+    wn_matrices_prepare(&job.out, job.compute, false, false);
+    wn_matrices_prepare(&job.a, job.compute, false, false);
+    wn_matrices_prepare(&job.b, job.compute, wn_prefers_columns(&job.b.array.layout), true);
     return run_blocks(cx, &job, larger, multiply_block, done);
 }
 
@@ -284,13 +284,13 @@ static bool keeps_matrices_apart(const wn_layout *layout) {
 bool wn_cpu_add_grouped(wn_context *cx, const wn_array *out, const wn_array *a, const wn_array *b,
                         bool *done) {
     *done = false;
-    if (wn_compute_dtype(out->dtype) != wn_compute_dtype(a->dtype)) return true;
+    if (wn_compute_dtype(out->dtype) != wn_compute_dtype(wn_promote(a->dtype, b->dtype))) return true;
     if (!wn_may_share_matrices(&out->layout) || !keeps_matrices_apart(&out->layout)) return true;
     grouped_job job;
     begin_job(cx, &job, out, a, b, false);
     wn_copy_transposed(&job.a.array, a);
-    wn_matrices_prepare(&job.out, false, true);
-    wn_matrices_prepare(&job.a, false, false);
-    wn_matrices_prepare(&job.b, false, false);
+    wn_matrices_prepare(&job.out, job.compute, false, true);
+    wn_matrices_prepare(&job.a, job.compute, false, false);
+    wn_matrices_prepare(&job.b, job.compute, false, false);
     return run_blocks(cx, &job, out, add_block, done);
 }

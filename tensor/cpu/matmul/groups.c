@@ -96,7 +96,7 @@ static wn_region next_part(const wn_groups *groups, const wn_matrices *matrices,
 }
 
 void wn_groups_gather(const wn_groups *groups, const wn_matrices *from, const wn_region *region, void *to) {
-    int64_t width = wn_width(wn_compute_dtype(from->array.dtype)), bytes = region->columns * width;
+    int64_t width = wn_width(from->compute), bytes = region->columns * width;
     for (int64_t done = 0; done < region->rows;) {
         wn_region part = next_part(groups, from, region, done);
         char *rows = (char *)to + done * bytes;
@@ -109,7 +109,7 @@ void wn_groups_gather(const wn_groups *groups, const wn_matrices *from, const wn
 
 void wn_groups_scatter(const wn_groups *groups, const wn_matrices *to, const wn_region *region,
                        const void *from) {
-    int64_t width = wn_width(wn_compute_dtype(to->array.dtype)), bytes = region->columns * width;
+    int64_t width = wn_width(to->compute), bytes = region->columns * width;
     for (int64_t done = 0; done < region->rows;) {
         wn_region part = next_part(groups, to, region, done);
         const char *rows = (const char *)from + done * bytes;

@@ -18,8 +18,8 @@ bool wn_prefers_columns(const wn_layout *layout) {
     return step_length(layout, layout->ndim - 2) < step_length(layout, layout->ndim - 1);
 }
 
-static bool has_lines_in_place(const wn_array *array, int along) {
-    if (!array->data || array->dtype != wn_compute_dtype(array->dtype)) return false;
+static bool has_lines_in_place(const wn_array *array, wn_dtype compute, int along) {
+    if (!array->data || array->dtype != compute) return false;
     return array->layout.shape[along] == 1 ||
            (array->layout.strides[along] == 1 && !wn_layout_is_mapped(&array->layout, along));
 }
@@ -30,16 +30,16 @@ static bool has_usable_step(const wn_layout *layout, int across, int along, bool
            (layout->strides[across] >= layout->shape[along] && layout->strides[across] <= INT_MAX);
 }
 
-void wn_matrices_prepare(wn_matrices *matrices, bool by_columns, bool for_blas) {
+void wn_matrices_prepare(wn_matrices *matrices, wn_dtype compute, bool by_columns, bool for_blas) {
     const wn_array *array = &matrices->array;
     int along = array->layout.ndim - 1 - by_columns, across = array->layout.ndim - 2 + by_columns;
+    matrices->compute = compute;
     matrices->by_columns = by_columns;
-    if (has_lines_in_place(array, along)) {
+    if (has_lines_in_place(array, compute, along)) {
         matrices->access =
             has_usable_step(&array->layout, across, along, for_blas) ? WN_PANEL_IN_PLACE : WN_PANEL_LISTED;
     } else {
-        bool is_coded =
-            wn_compute_dtype(array->dtype) == WN_FLOAT32 && wn_has_coded_lines(&array->layout, along);
+        bool is_coded = compute == WN_FLOAT32 && wn_has_coded_lines(&array->layout, along);
         matrices->access = is_coded ? WN_PANEL_CODED : WN_PANEL_COPIED;
     }
 }
@@ -70,21 +70,30 @@ static void lines_of(wn_array *lines, const wn_matrices *matrices, const wn_regi
     if (matrices->by_columns) wn_layout_permute(layout, (const int[]){1, 0});
 }
 
-/* Walks coded lines in runs that share a table. */
+enum { LINES_AT_ONCE = 256 };
+
+/* Walks coded lines in runs, and finds each line's table. */
 typedef struct coded_walk {
     wn_array lines;
     wn_coded_lines run;
     int64_t line; /* the run's first */
-    float table[256];
+    int64_t tables[LINES_AT_ONCE];
 } coded_walk;
 
 static void begin_walk(coded_walk *walk, const wn_matrices *matrices, const wn_region *region) {
     lines_of(&walk->lines, matrices, region);
     const wn_layout *layout = &walk->lines.layout;
-    walk->run = (wn_coded_lines){
-        .codes = &layout->terms[0].map, .step = layout->terms[0].strides[0], .length = layout->shape[1]};
+    int64_t lowest, highest;
+    wn_layout_bounds(layout, &lowest, &highest);
+    walk->run = (wn_coded_lines){.codes = &layout->terms[0].map,
+                                 .centroids = walk->lines.data,
+                                 .dtype = walk->lines.dtype,
+                                 .tables = walk->tables,
+                                 .readable = highest + 1,
+                                 .first = layout->terms[0].offset,
+                                 .step = layout->terms[0].strides[0],
+                                 .length = layout->shape[1]};
     walk->line = 0;
-    memset(walk->table, 0, 16 * sizeof(float));
 }
 
 static int64_t table_address(const wn_layout *lines, int64_t line) {
@@ -100,18 +109,10 @@ static bool next_run(coded_walk *walk) {
     const wn_layout *layout = &walk->lines.layout;
     wn_coded_lines *run = &walk->run;
     walk->line += run->count;
-    if (walk->line == layout->shape[0]) return false;
-    int64_t address = table_address(layout, walk->line), end = walk->line + 1;
-    while (end < layout->shape[0] && table_address(layout, end) == address) end++;
-    run->first = layout->terms[0].offset + walk->line * run->step;
-    run->count = end - walk->line;
-
-    wn_dtype dtype = walk->lines.dtype;
-    const void *centroids = walk->lines.data + address * wn_width(dtype);
-    bool usable = dtype == WN_FLOAT32 && (run->codes->bits != 4 || run->codes->limit == 16);
-    if (!usable) wn_cast(walk->table, WN_FLOAT32, centroids, dtype, run->codes->limit);
-    run->table = usable ? centroids : walk->table;
-    return true;
+    run->first += run->count * run->step;
+    run->count = wn_min(LINES_AT_ONCE, layout->shape[0] - walk->line);
+    for (int64_t i = 0; i < run->count; i++) walk->tables[i] = table_address(layout, walk->line + i);
+    return run->count > 0;
 }
 
 static void expand_coded(const wn_matrices *matrices, const wn_region *region, float *to) {
@@ -129,7 +130,7 @@ void wn_multiply_coded(const wn_product *product, float *vectors, const wn_matri
     coded_walk walk;
     begin_walk(&walk, b, region);
     for (int64_t v = 0; v < product->m; v++) {
-        kernels->arrange(vectors + v * product->k, product->k, walk.run.codes->bits);
+        kernels->arrange(&walk.run, vectors + v * product->k);
         if (!product->accumulate) memset(sums + v * product->c_step, 0, (size_t)product->n * sizeof *sums);
     }
     while (next_run(&walk)) kernels->dots(&walk.run, vectors, product->m, sums + walk.line, product->c_step);
@@ -160,7 +161,7 @@ wn_panel wn_panel_read(const wn_matrices *matrices, const wn_region *region, voi
     } else {
         wn_iterator iterator;
         open_lines(&iterator, matrices, region);
-        wn_iterator_fetch(&iterator, 0, iterator.length, wn_compute_dtype(array->dtype), scratch);
+        wn_iterator_fetch(&iterator, 0, iterator.length, matrices->compute, scratch);
     }
     return panel_of(matrices, scratch, matrices->by_columns ? region->rows : region->columns);
 }
@@ -180,5 +181,5 @@ wn_panel wn_panel_list(const wn_matrices *matrices, const wn_region *region, int
 void wn_panel_write(const wn_matrices *matrices, const wn_region *region, const void *from) {
     wn_iterator iterator;
     open_lines(&iterator, matrices, region);
-    wn_iterator_write(&iterator, 0, iterator.length, wn_compute_dtype(matrices->array.dtype), from);
+    wn_iterator_write(&iterator, 0, iterator.length, matrices->compute, from);
 }

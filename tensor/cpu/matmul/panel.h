@@ -16,6 +16,7 @@ typedef enum wn_panel_access {
  * rows, or their columns if `by_columns`. */
 typedef struct wn_matrices {
     wn_array array;
+    wn_dtype compute; /* of panels */
     bool by_columns;
     wn_panel_access access;
 } wn_matrices;
@@ -29,7 +30,7 @@ typedef struct wn_region {
 bool wn_prefers_columns(const wn_layout *layout);
 
 /* Sets the other fields from the array. With `for_blas`, only steps that BLAS accepts are used in place. */
-void wn_matrices_prepare(wn_matrices *matrices, bool by_columns, bool for_blas);
+void wn_matrices_prepare(wn_matrices *matrices, wn_dtype compute, bool by_columns, bool for_blas);
 
 /* The region in the compute dtype: where it lies, or else copied to `scratch`. */
 wn_panel wn_panel_read(const wn_matrices *matrices, const wn_region *region, void *scratch);

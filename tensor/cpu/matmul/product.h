@@ -33,19 +33,22 @@ typedef struct wn_product_kernels {
 
 extern const wn_product_kernels wn_product_portable, wn_product_avx2;
 
-/* `count` lines of `length` float32 values that packed codes of up to 8 bits pick from one table. Line i
- * starts at entry first + i * step. With 4 bits the table has 16 entries, however few are used. */
+/* `count` lines of `length` values that packed codes of up to 8 bits pick from tables of float32 or 16-bit
+ * floats. Line i starts at entry first + i * step, and its table at element tables[i] of `centroids`. */
 typedef struct wn_coded_lines {
     const wn_map *codes;
-    const float *table;
+    const char *centroids;
+    wn_dtype dtype;
+    const int64_t *tables;
+    int64_t readable; /* elements of `centroids` up to this one may be loaded, even past a table's end */
     int64_t first, step, count, length;
 } wn_coded_lines;
 
 typedef struct wn_coded_kernels {
     /* Writes the lines one after another. */
     void (*expand)(const wn_coded_lines *lines, float *to);
-    /* Reorders a vector in place, as `dots` needs it for codes of so many bits. */
-    void (*arrange)(float *vector, int64_t length, int bits);
+    /* Reorders a vector in place, as `dots` needs it for these lines and any later ones. */
+    void (*arrange)(const wn_coded_lines *lines, float *vector);
     /* Adds line i dot vector v to sums[v * sum_step + i]. The arranged vectors follow one another. */
     void (*dots)(const wn_coded_lines *lines, const float *vectors, int64_t vector_count, float *sums,
                  int64_t sum_step);
