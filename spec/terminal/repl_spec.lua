@@ -170,7 +170,7 @@ describe("the REPL, in a terminal, #cpu #process", function()
         { "local tensor = wn.aran\t", "ge" },
         more("(100)\r"),
         { "te\t", "nsor" },
-        more(":cum\t", "sum"),
+        more(":cums\t", "um"),
         more("(1):nu\t", "mel"),
         more("() + 11\r", "111"),
         { "tensor.dt\t", "ype" },

@@ -72,9 +72,14 @@ WN_SHARED double wn_real_identity(wn_reduction how) {
     return 0;
 }
 
-/* Stored in any dtype, the real identity saturates to that dtype's; this is int64's. */
 WN_SHARED int64_t wn_integer_identity(wn_reduction how) {
     return wn_saturate(wn_real_identity(how), WN_INT64);
+}
+
+WN_SHARED wn_scalar wn_identity_in(wn_reduction how, wn_dtype dtype) {
+    double real = wn_real_identity(how);
+    wn_scalar identity = {wn_is_float(dtype) ? WN_FLOAT64 : WN_INT64, wn_saturate(real, dtype), real};
+    return identity;
 }
 
 WN_SHARED bool wn_finds_position(wn_reduction how) {
@@ -89,6 +94,9 @@ WN_SHARED bool wn_picks_element(wn_reduction how) {
 WN_SHARED double wn_value_of_empty_segment(wn_reduction how) {
     return wn_picks_element(how) ? 0 : wn_real_identity(how);
 }
+
+/* A flag beside a scatter's wn_combine: the old value of an element that is written does not count. */
+enum { WN_WITHOUT_SELF = 1 << 8 };
 
 /* A partial LOGSUMEXP, which folds use since a chain of logaddexp is slow and rounds at every link: the
  * largest element, and the sum of exp(element - shift). A NaN reaches the result through the sum. */

@@ -5,7 +5,8 @@
 
 #include <inttypes.h>
 
-/* bincount goes through its input in pieces of this many, which bounds its copies of bins and weights. */
+/* bincount goes through its input in pieces of this many, or as many as it has bins, which bounds its copies.
+ */
 enum { PIECE = 1 << 20 };
 
 /* [count + 1]: true where a new value begins in the sorted vector, and at the end. */
@@ -81,8 +82,7 @@ static bool check_bincount(wn_context *cx, const wn_tensor *x, const wn_tensor *
 }
 
 static bool count_piece(wn_context *cx, wn_tensor *bins, const wn_tensor *x, const wn_tensor *weights,
-                        int64_t first) {
-    int64_t count = wn_min(PIECE, wn_numel(x) - first);
+                        int64_t first, int64_t count) {
     WN_OWNED wn_tensor *index = wn_narrow(cx, x, 1, first + 1, count);
     WN_OWNED wn_tensor *given =
         weights ? wn_narrow(cx, weights, 1, first + 1, count) : wn_number(cx, wn_integer(1));
@@ -102,8 +102,11 @@ wn_tensor *wn_bincount(wn_context *cx, const wn_tensor *x, const wn_tensor *weig
     WN_OWNED wn_tensor *bins =
         wn_filled(cx, wn_backend_of(x), weights ? WN_FLOAT64 : WN_INT64, 1, &size, wn_integer(0));
     if (!bins) return NULL;
-    for (int64_t first = 0; first < wn_numel(x); first += PIECE)
-        if (!wn_may_continue(cx) || !count_piece(cx, bins, x, weights, first)) return NULL;
+    for (int64_t first = 0, piece = wn_max(PIECE, size); first < wn_numel(x); first += piece) {
+        if (!wn_may_continue(cx) ||
+            !count_piece(cx, bins, x, weights, first, wn_min(piece, wn_numel(x) - first)))
+            return NULL;
+    }
     return weights && weights->array.dtype == WN_FLOAT32 ? wn_to_dtype(cx, bins, WN_FLOAT32)
                                                          : wn_retain(bins);
 }

@@ -1,9 +1,10 @@
 /* Writes where positions may share an element. A replacement writes only the last position of each address,
- * so its result does not depend on timing; the other combinations commute, and use atomics. */
+ * so its result does not depend on timing; the other combinations commute, and use atomics: on the target
+ * itself where its dtype loses nothing. */
 #include "common/addressing.cuh"
 #include "common/elements.cuh"
-#include "core/op_math.h"
 #include "entries.cuh"
+#include "reduce/scatter_wide.cuh"
 #include "select/repeats.cuh"
 
 namespace {
@@ -17,25 +18,15 @@ __global__ void replace_units(const __grid_constant__ Operand out, const __grid_
             *(Unit *)out.target(k) = *(const Unit *)in.source(k);
 }
 
-__device__ wn_value meet(wn_combine how, wn_value held, wn_value given) {
-    switch (how) {
-    case WN_COMBINE_SUM: return wn_op_add(held, given);
-    case WN_COMBINE_PROD: return wn_op_mul(held, given);
-    case WN_COMBINE_MIN: return wn_op_minimum(held, given);
-    default: return wn_op_maximum(held, given);
-    }
-}
-
-__device__ float meet(wn_combine how, float held, float given) {
-    return meet(how, wn_float_value(held, 0), wn_float_value(given, 0)).f;
+__device__ float meet(wn_reduction how, float held, float given) {
+    return wn_combined(how, wn_float_value(held, 0), wn_float_value(given, 0)).f;
 }
 
 /* The new bits of an element. Only as many count as the dtype has, in `held` and in the result. */
-__device__ uint64_t combined(wn_combine how, wn_dtype dtype, uint64_t held, const void *given) {
+__device__ uint64_t combined(wn_reduction how, wn_dtype dtype, uint64_t held, const void *given) {
     if (dtype == WN_FLOAT64)
-        return __double_as_longlong(meet(how, wn_float_value(0, __longlong_as_double(held)),
-                                         wn_float_value(0, *(const double *)given))
-                                        .d);
+        return __double_as_longlong(
+            wn_combined_reals(how, __longlong_as_double(held), *(const double *)given));
     if (dtype == WN_FLOAT32) return wn_float_bits(meet(how, wn_bits_float(held), *(const float *)given));
     if (dtype == WN_FLOAT16)
         return wn_to_float16(meet(how, wn_from_float16(held), load<float>(given, dtype)));
@@ -45,13 +36,13 @@ __device__ uint64_t combined(wn_combine how, wn_dtype dtype, uint64_t held, cons
     int64_t value = dtype == WN_BOOL    ? (uint8_t)held != 0
                     : dtype == WN_UINT8 ? (uint8_t)held
                                         : (int64_t)(held << unused) >> unused;
-    int64_t result = meet(how, wn_integer_value(value), wn_integer_value(wn_load_integer(given, dtype))).i;
+    int64_t result = wn_combined_integers(how, value, wn_load_integer(given, dtype));
     return dtype == WN_BOOL ? result != 0 : result;
 }
 
 /* Swaps the aligned word that holds the element. */
 template <class Word>
-__device__ void swap_in(wn_combine how, wn_dtype dtype, void *target, const void *given) {
+__device__ void swap_in(wn_reduction how, wn_dtype dtype, void *target, const void *given) {
     int byte = (uintptr_t)target % sizeof(Word);
     Word *word = (Word *)((char *)target - byte), mask = ~Word() >> 8 * (sizeof(Word) - wn_width(dtype))
                                                                         << 8 * byte;
@@ -64,13 +55,9 @@ __device__ void swap_in(wn_combine how, wn_dtype dtype, void *target, const void
     }
 }
 
-__device__ void combine(wn_combine how, wn_dtype dtype, void *target, const void *given) {
-    bool adds = how == WN_COMBINE_SUM;
-    if (adds && dtype == WN_FLOAT32) {
-        atomicAdd((float *)target, *(const float *)given);
-    } else if (adds && dtype == WN_FLOAT64) {
-        atomicAdd((double *)target, *(const double *)given);
-    } else if (adds && dtype == WN_INT32) {
+__device__ void combine(wn_reduction how, wn_dtype dtype, void *target, const void *given) {
+    bool adds = how == WN_REDUCE_SUM;
+    if (adds && dtype == WN_INT32) {
         atomicAdd((unsigned *)target, *(const unsigned *)given);
     } else if (adds && dtype == WN_INT64) {
         atomicAdd((unsigned long long *)target, *(const unsigned long long *)given);
@@ -81,7 +68,7 @@ __device__ void combine(wn_combine how, wn_dtype dtype, void *target, const void
     }
 }
 
-__global__ void combine_elements(wn_combine how, const __grid_constant__ Operand out,
+__global__ void combine_elements(wn_reduction how, const __grid_constant__ Operand out,
                                  const __grid_constant__ Operand in, int64_t count) {
     if (out.addresses.is_spoiled()) return;
     for (int64_t k = thread_index(); k < count; k += thread_count())
@@ -111,6 +98,14 @@ bool replace(wn_context *cx, const wn_array &out, const wn_array &in) {
 bool entry::scatter(wn_context *cx, wn_combine how, const wn_array *out, const wn_array *in) {
     /* With one value, it does not matter which position wins. */
     if (how == WN_COMBINE_REPLACE) return in->data ? replace(cx, *out, *in) : copy(cx, out, in);
+    wn_scatter_kind kind = wn_scatter_kind_of(how);
+    if (wn_scatter_widens(kind, out->dtype)) return scatter_widely(cx, kind, *out, *in);
+    if (!kind.includes_self) {
+        wn_array identity;
+        wn_array_constant(&identity, out->dtype, wn_identity_in(kind.how, out->dtype), out->layout.ndim,
+                          out->layout.shape);
+        if (!copy(cx, out, &identity)) return false;
+    }
     int64_t count = wn_layout_numel(&out->layout);
-    return launch(cx, combine_elements, grid_for(count), how, operand_of(*out), operand_of(*in), count);
+    return launch(cx, combine_elements, grid_for(count), kind.how, operand_of(*out), operand_of(*in), count);
 }

@@ -130,8 +130,9 @@ diff(input, n?: integer, dim?, prepend?: Tensor, append?: Tensor) -> Tensor
   > wn.tensor{1, 4, 9}:diff() --> {3, 5} int64[2]
 
 segment_reduce(input, reduce: string, lengths: Index) -> Tensor
-  The "sum", "prod", "mean", "min", "max", "logsumexp", "argmin" or "argmax" of each run of rows. The lengths add
-  up to `#x`, and positions are rows of x. An empty run gives 0, but 1 for "prod" and minus infinity for "logsumexp".
+  The "sum", "prod", "mean", "min", "max", "logsumexp", "argmin" or "argmax" of each run of rows. The lengths
+  add up to `#x`, and positions are rows of x. An empty run gives 0, but 1 for "prod" and -inf for
+  "logsumexp".
   > wn.arange(4):segment_reduce("sum", {lengths = {1, 0, 3}}) --> {1, 0, 9} int64[3]
 
 softmax(input, dim, {dtype}) -> Tensor

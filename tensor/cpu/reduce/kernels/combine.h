@@ -7,7 +7,7 @@
 
 typedef struct wn_combine_kernels {
     /* SUM, PROD, MIN or MAX of each row of `to` with the next of `from`. */
-    void (*combine)(wn_combine how, wn_dtype dtype, const wn_scattered *to, const char *from);
+    void (*combine)(wn_reduction how, wn_dtype dtype, const wn_scattered *to, const char *from);
 } wn_combine_kernels;
 
 extern const wn_combine_kernels wn_combine_portable, wn_combine_avx2;
