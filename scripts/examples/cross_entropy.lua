@@ -6,8 +6,7 @@ local wn = require("winnow")
 ---@param lengths winnow.Tensor [batch]
 ---@return number loss the mean over the real tokens
 local function cross_entropy(logits, targets, lengths)
-  local real = wn.sequence_mask(lengths, { maxlen = logits:size(2) })
-  return -logits[real]:log_softmax(2):gather_view(2, targets[real]:unsqueeze(2)):mean()
+  return logits:pack(lengths):cross_entropy(targets:pack(lengths))
 end
 
 if ... then return cross_entropy end -- loaded as a module
@@ -15,11 +14,7 @@ if ... then return cross_entropy end -- loaded as a module
 wn.manual_seed(1)
 local targets, lengths = wn.randint(1, 1000, { 16, 64 }), wn.randint(8, 64, { 16 })
 local logits = wn.zeros(16, 64, 1000)
-print(
-  ("a model that guesses: loss %.3f (log 1000 is %.3f)"):format(
-    cross_entropy(logits, targets, lengths),
-    math.log(1000)
-  )
-)
+local loss = cross_entropy(logits, targets, lengths)
+print(("a model that guesses: loss %.3f (log 1000 is %.3f)"):format(loss, math.log(1000)))
 logits:gather_view(3, targets:unsqueeze(3)):fill_(10)
 print(("a model that knows:   loss %.3f"):format(cross_entropy(logits, targets, lengths)))

@@ -1,5 +1,5 @@
--- Attention over padded batches, with PyTorch's arguments. Queries go in blocks, which bounds the scores that
--- exist at once and lets a causal block skip the keys after it.
+-- Attention over padded batches, with PyTorch's arguments. The plain case is packed_attention's. Otherwise
+-- queries go in blocks, which bounds the scores that exist at once and lets a causal block skip later keys.
 local require = select(2, ...)
 local common = require("winnow.composed.common")
 local wn, fail, show = require("winnow.private").wn, common.fail, common.show
@@ -8,6 +8,8 @@ local attention = {}
 
 -- A block has about so many scores, but enough queries to make its products efficient.
 local BLOCK_SCORES, FEWEST_QUERIES = 1 << 20, 64
+-- So few queries have few scores, and products of vectors are faster than the kernel.
+local FEW_QUERIES = 4
 
 ---@param query winnow.Tensor
 ---@param key winnow.Tensor
@@ -77,6 +79,32 @@ local function stretched(mask, query, keys)
   return common.beside(query, mask):expand(shape)
 end
 
+---Whether nothing is empty and nothing broadcasts, so that the batch may count as further heads.
+---@param query winnow.Tensor
+---@param key winnow.Tensor
+---@param value winnow.Tensor
+---@param enable_gqa? boolean
+---@return boolean
+local function is_regular(query, key, value, enable_gqa)
+  local function batch(x, inner) return table.concat(x.shape, " ", 1, x.ndim - inner) end
+  local inner = enable_gqa and 3 or 2
+  if query:numel() == 0 or value:numel() == 0 then return false end
+  return batch(key, 2) == batch(value, 2) and batch(query, inner) == batch(key, inner)
+end
+
+---@param query winnow.Tensor
+---@param key winnow.Tensor
+---@param value winnow.Tensor
+---@param options table
+---@return winnow.Tensor
+local function as_one_sequence(query, key, value, options)
+  local function rows(x) return x:reshape(-1, x:size(-2), x:size(-1)):transpose(1, 2) end
+  local shape = common.sizes(query)
+  shape[#shape], options.key_lengths = value:size(-1), { key:size(-2) }
+  local result <close> = wn.packed_attention(rows(query), rows(key), rows(value), { query:size(-2) }, options)
+  return result:transpose(1, 2):contiguous():view(shape)
+end
+
 ---@param query winnow.Tensor
 ---@param key winnow.Tensor
 ---@param value winnow.Tensor
@@ -98,6 +126,10 @@ function attention.scaled_dot_product_attention(
 )
   check_shapes(query, key, value, enable_gqa)
   local queries, keys, width = query:size(-2), key:size(-2), math.max(query:size(-1), 1)
+  local is_plain = not attn_mask and (dropout_p or 0) == 0 and (not is_causal or queries == keys)
+  if is_plain and queries > FEW_QUERIES and is_regular(query, key, value, enable_gqa) then
+    return as_one_sequence(query, key, value, { is_causal = is_causal, scale = scale })
+  end
   local mask = attn_mask and stretched(attn_mask, query, keys)
   local scores_a_query = query:numel() / math.max(queries, 1) / width * keys
   local step = scores_a_query > 0 and math.max(math.floor(BLOCK_SCORES / scores_a_query), FEWEST_QUERIES)
