@@ -43,19 +43,19 @@ static const vm_composed functions[] = {
 
     {NUMBERS, "finfo", "dtype?: Dtype", 0},
     {NUMBERS, "iinfo", "dtype: Dtype", 0},
-    {NUMBERS, "nan_to_num", "input, nan?: number, posinf?: number, neginf?: number", 0},
+    {NUMBERS, "nan_to_num", "input, nan?: number, posinf?: number, neginf?: number", VM_LAZY},
     {NUMBERS, "nan_to_num_", "input, nan?: number, posinf?: number, neginf?: number", 0},
     {NUMBERS, "outer", "input, vec2", 0},
     {NUMBERS, "diff", "input, n?: integer, dim?: integer, prepend?, append?", 0},
 
-    {STATISTICS, "nansum", "input, dim?: Dims, keepdim?: boolean, *dtype: Dtype", 0},
-    {STATISTICS, "nanmean", "input, dim?: Dims, keepdim?: boolean, *dtype: Dtype", 0},
+    {STATISTICS, "nansum", "input, dim?: Dims, keepdim?: boolean, *dtype: Dtype", VM_LAZY},
+    {STATISTICS, "nanmean", "input, dim?: Dims, keepdim?: boolean, *dtype: Dtype", VM_LAZY},
     {STATISTICS, "median", "input, dim?: integer, keepdim?: boolean", 0},
     {STATISTICS, "quantile",
      "input, q: Source, dim?: integer, keepdim?: boolean, *interpolation: "
      "linear|lower|higher|midpoint|nearest",
      0},
-    {STATISTICS, "norm", "input, p?: any, dim?: Dims, keepdim?: boolean, *dtype: Dtype", 0},
+    {STATISTICS, "norm", "input, p?: any, dim?: Dims, keepdim?: boolean, *dtype: Dtype", VM_LAZY},
     {STATISTICS, "cdist",
      "x1, x2, p?: number, compute_mode?: "
      "use_mm_for_euclid_dist_if_necessary|use_mm_for_euclid_dist|donot_use_mm_for_euclid_dist",

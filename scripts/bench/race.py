@@ -11,6 +11,7 @@ import expressions
 import numba
 import numpy as np
 import packed
+import products
 import torch
 from harness import (
     THREAD_COUNTS,
@@ -28,7 +29,7 @@ from threadpoolctl import threadpool_limits
 from workloads import ROWS, Workload, dense_workloads
 
 SELECTIONS = dict(enumerate(ROWS, 1))
-PROGRAMS = expressions.ROWS | packed.ROWS
+PROGRAMS = expressions.ROWS | packed.ROWS | products.ROWS
 THREADED_PEERS = ("PyTorch", "torch.compile", "Numba")
 
 

@@ -5,9 +5,7 @@ local wn = require("winnow")
 ---@param ids winnow.Tensor the rows of every bag, one bag after another
 ---@param lengths winnow.Tensor how many each bag has; an empty bag gives zeros
 ---@return winnow.Tensor means [bags, width]
-local function embedding_bag(embedding, ids, lengths)
-  return wn.segment_reduce(embedding[ids], "mean", { lengths = lengths })
-end
+local function embedding_bag(embedding, ids, lengths) return embedding[ids]:segment_reduce("mean", lengths) end
 
 if ... then return embedding_bag end -- loaded as a module
 
@@ -16,9 +14,5 @@ local embedding, lengths = wn.randn(10000, 128), wn.randint(0, 100, { 512 })
 local ids = wn.randint(1, #embedding, { lengths:sum() })
 local means = embedding_bag(embedding, ids, lengths)
 print(("pooled %d rows into %d bags"):format(#ids, #means))
-print(
-  ("the rows took %d bytes as a view, against %d as a copy"):format(
-    embedding[ids]:memory().index,
-    embedding[ids]:clone():memory().storage
-  )
-)
+local view, copy = embedding[ids]:memory().index, embedding[ids]:clone():memory().storage
+print(("the rows took %d bytes as a view, against %d as a copy"):format(view, copy))

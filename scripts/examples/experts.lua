@@ -9,17 +9,12 @@ local wn = require("winnow")
 ---@return integer dropped how many choices were turned away
 local function route(tokens, router, experts, capacity)
   local scores, choices = tokens:matmul(router):topk(2, 2)
-  local gates = scores:softmax(2)
-  local output, dropped = wn.zeros_like(tokens), 0
-  for e = 1, #experts do
-    -- Transposed, so that every first choice queues ahead of every second choice.
-    local rank, token = choices:t():eq(e):nonzero()
-    dropped = dropped + math.max(#token - capacity, 0)
-    rank, token = rank[{ { 1, capacity } }], token[{ { 1, capacity } }]
-    local result = tokens[token]:matmul(experts[e])
-    output:index_add_(1, token, result:lazy() * gates[{ token, rank }]:unsqueeze(2))
-  end
-  return output, dropped
+  -- Transposed, so that every first choice queues ahead of every second choice.
+  local order, lengths = wn.group_by(choices:t():flatten())
+  local rank, token = wn.unravel_index(order[wn.segment_positions(lengths):le(capacity)], 2, #tokens)
+  local results = wn.einsum("ni,nio->no", tokens[token], experts[choices[{ token, rank }]])
+  local gated = results:lazy() * scores:softmax(2)[{ token, rank }]:unsqueeze(2)
+  return tokens:zeros_like():index_add_(1, token, gated), #order - #token
 end
 
 if ... then return route end -- loaded as a module

@@ -18,12 +18,6 @@ wn.manual_seed(1)
 local weight = wn.randn(512, 512)
 for _, sparsity in ipairs({ 0, 0.5, 0.9, 0.99 }) do
   local pruned = prune(weight, sparsity)
-  local energy = pruned:lazy():square():sum() / weight:lazy():square():sum()
-  print(
-    ("sparsity %.2f: %6d weights keep %5.1f%% of the energy"):format(
-      sparsity,
-      pruned:count_nonzero(),
-      100 * energy
-    )
-  )
+  local kept, energy = pruned:count_nonzero(), (pruned:norm() / weight:norm()) ^ 2
+  print(("sparsity %.2f: %6d weights keep %5.1f%% of the energy"):format(sparsity, kept, 100 * energy))
 end

@@ -13,8 +13,8 @@ local function joint(audio, audio_lengths, text, text_lengths, weight, bias)
   local labels = wn.sequence_mask(text_lengths, { maxlen = text:size(2) })
   local b, t, u = (frames:unsqueeze(3) & labels:unsqueeze(2)):nonzero()
   -- Both terms are views, so one pass makes the only tensor of this size.
-  local hidden = (audio[{ b, t }]:lazy() + text[{ b, u }]):relu():clone()
-  return hidden:matmul(weight:t()):add_(bias):log_softmax(2)
+  local hidden = audio[{ b, t }]:lazy() + text[{ b, u }]
+  return hidden:relu():linear(weight, bias):log_softmax(2)
 end
 
 if ... then return joint end -- loaded as a module

@@ -32,7 +32,7 @@ static bool merge_into(wn_layout *layout, int dim, int inner) {
     for (int d = 0; d < layout->ndim; d++)
         order[d] = d < dim || d >= inner ? d : d == inner - 1 ? dim : d + 1;
     wn_layout_permute(layout, order);
-    int64_t shape[WN_MAX_DIMS];
+    int64_t shape[WN_MAX_DIMS] = {0};
     for (int d = 0; d < layout->ndim - 1; d++) shape[d] = layout->shape[d + (d >= inner - 1)];
     shape[inner - 1] *= layout->shape[inner - 1];
     return wn_layout_reshape(layout, layout->ndim - 1, shape);

@@ -81,6 +81,4 @@ function common.beside(x, source)
   return source.device == "cpu" and source:to(x.device) or source
 end
 
-function common.lazy(x) return x end
-
 return common

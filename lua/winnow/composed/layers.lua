@@ -19,6 +19,15 @@ function layers.linear(input, weight, bias)
   return bias and product:add_(bias) or product
 end
 
+---A mask that outlives the draws, which are four times as large.
+---@param draws winnow.Tensor
+---@param p number
+---@return winnow.Tensor
+local function at_least(draws, p)
+  local _ <close> = draws
+  return draws:ge(p)
+end
+
 ---@param input winnow.Tensor
 ---@param p? number
 ---@param training? boolean
@@ -29,10 +38,9 @@ function layers.dropout(input, p, training, inplace)
   if p ~= p or p < 0 or p > 1 then fail("p must be from 0 to 1, not %g", p) end
   if training == false or p == 0 then return input end
   common.check_floats("input", input)
-  local draws <close> = input:rand_like({ dtype = "float32" })
-  local dropped <close> = draws:lt(p)
-  local result = (input * (p < 1 and 1 / (1 - p) or 0)):masked_fill_(dropped, 0)
-  return inplace and input:copy_(result) or result
+  local kept <close> = at_least(input:rand_like({ dtype = "float32" }), p)
+  local result <close> = (input:lazy() * (p < 1 and 1 / (1 - p) or 0)):where(kept, 0)
+  return inplace and input:copy_(result) or result:clone()
 end
 
 ---@param input winnow.Tensor|number|boolean

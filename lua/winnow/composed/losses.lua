@@ -3,7 +3,7 @@
 local require = select(2, ...)
 local common = require("winnow.composed.common")
 local private = require("winnow.private")
-local wn, fail, show = private.wn, common.fail, common.show
+local fail, show = common.fail, common.show
 
 local losses = {}
 
@@ -40,15 +40,23 @@ local function read_labels(input, dim, target, ignore_index)
   return labels, counted
 end
 
----The sum over classes of `terms`, each times its class's weight.
+---The sum over classes of an expression, each term times its class's weight.
 ---@param terms winnow.Tensor
 ---@param dim integer
 ---@param weight? winnow.Tensor
 ---@return winnow.Tensor
 local function sum_classes(terms, dim, weight)
-  local dtype = terms.dtype == "float64" and "float64" or "float32"
   if weight then terms = (terms:transpose(dim, -1) * weight):transpose(dim, -1) end
-  return terms:sum(dim, { dtype = dtype })
+  return terms:sum(dim)
+end
+
+---log_softmax as an expression, so that nothing as large as the logits is stored.
+---@param logits winnow.Tensor
+---@param dim integer
+---@return winnow.Tensor
+local function log_probabilities(logits, dim)
+  local shifted = common.widened(logits:lazy()) - logits:amax(dim, true)
+  return shifted - shifted:exp():sum(dim, true):log()
 end
 
 ---@param each winnow.Tensor
@@ -62,20 +70,20 @@ local function reduce(each, reduction, total)
   return each:sum() / total:where(total:ne(0), 1)
 end
 
----@param scores winnow.Tensor log-probabilities
+---@param scores winnow.Tensor log-probabilities, as an expression of float32 or float64
 ---@param target winnow.Tensor
 ---@param options {weight: winnow.Tensor?, ignore_index: integer?, reduction: string?, smoothing: number}
 ---@return winnow.Tensor
 local function loss_of_labels(scores, target, options)
   local dim, weight, smoothing = math.min(scores.ndim, 2), options.weight, options.smoothing
   local labels, counted = read_labels(scores, dim, target, options.ignore_index)
-  local each = -common.widened(scores:gather(dim, labels:unsqueeze(dim)):squeeze(dim))
+  local each = (-scores:gather_view(dim, labels:unsqueeze(dim))):clone():squeeze(dim)
   local weights = weight and common.widened(weight:take(labels)):where(counted, 0)
   if weights then each = each:where(counted, 0) * weights end
   if smoothing > 0 then
     each = each * (1 - smoothing) - sum_classes(scores, dim, weight) * (smoothing / scores:size(dim))
   end
-  return reduce(each:where(counted, 0), options.reduction, (weights or counted):sum()):to(scores.dtype)
+  return reduce(each:where(counted, 0), options.reduction, (weights or counted):sum())
 end
 
 ---@param input winnow.Tensor
@@ -87,7 +95,7 @@ end
 function losses.nll_loss(input, target, weight, ignore_index, reduction)
   check_classes(input, weight)
   local options = { weight = weight, ignore_index = ignore_index, reduction = reduction, smoothing = 0 }
-  return loss_of_labels(input, common.beside(input, target), options)
+  return loss_of_labels(common.widened(input:lazy()), common.beside(input, target), options):to(input.dtype)
 end
 
 ---@param input winnow.Tensor
@@ -103,14 +111,16 @@ function losses.cross_entropy(input, target, weight, ignore_index, reduction, la
     fail("label_smoothing must be from 0 to 1, not %g", smoothing)
   end
   target = common.beside(input, target)
-  local scores <close> = wn.log_softmax(input, dim)
+  local scores = log_probabilities(input, dim)
   if not (common.is_float(target) and common.same_sizes(target.shape, input.shape)) then
     local options =
       { weight = weight, ignore_index = ignore_index, reduction = reduction, smoothing = smoothing }
-    return loss_of_labels(scores, target, options)
+    return loss_of_labels(scores, target, options):to(input.dtype)
   end
   if ignore_index and ignore_index >= 1 then fail("ignore_index needs labels, not probabilities") end
-  if smoothing > 0 then target = target * (1 - smoothing) + smoothing / input:size(dim) end
+  if smoothing > 0 then
+    target = common.widened(target:lazy()) * (1 - smoothing) + smoothing / input:size(dim)
+  end
   local each = -sum_classes(scores * target, dim, weight)
   return reduce(each, reduction, each:numel()):to(input.dtype)
 end

@@ -45,7 +45,7 @@ end
 ---@return winnow.Tensor expression
 local function made_finite(input, nan, posinf, neginf)
   if not common.is_float(input) then return input end
-  local x, max = common.lazy(input), numbers.finfo(input.dtype).max
+  local x, max = input:lazy(), numbers.finfo(input.dtype).max
   return x:where(x:ne(math.huge), posinf or max)
     :where(x:ne(-math.huge), neginf or -max)
     :where(x:eq(x), nan or 0)

@@ -67,7 +67,7 @@ function sets.unique_consecutive(input, return_inverse, return_counts, dim)
   if #rows > 1 then
     begins
       :narrow(1, 2, #rows - 1)
-      :copy_(common.lazy(rows:narrow(1, 2, #rows - 1)):ne(rows:narrow(1, 1, #rows - 1)):any(2))
+      :copy_(rows:narrow(1, 2, #rows - 1):lazy():ne(rows:narrow(1, 1, #rows - 1)):any(2))
   end
   local starts = begins:nonzero()
   local inverse = return_inverse and begins:cumsum(1):view(dim and #rows or input.shape)
@@ -131,7 +131,7 @@ end
 ---@param weights winnow.Tensor
 ---@param needed integer how many of each row must be positive
 local function check_weights(weights, needed)
-  local x = common.lazy(weights)
+  local x = weights:lazy()
   local is_bad = ~(x:ge(0) & x:isfinite())
   if is_bad:any():item() then
     fail(
@@ -160,7 +160,7 @@ function sets.multinomial(input, num_samples, replacement)
     return sums:div_(sums:narrow(-1, -1, 1)):searchsorted(wn.rand(shape, wide), { right = true })
   end
   -- The Gumbel trick: the largest of the perturbed logarithms are draws in turn.
-  local keys = common.lazy(input):to("float64"):log() - (-common.lazy(wn.rand(shape, wide)):log()):log()
+  local keys = input:lazy():to("float64"):log() - (-wn.rand(shape, wide):lazy():log()):log()
   return (select(2, keys:topk(num_samples)))
 end
 

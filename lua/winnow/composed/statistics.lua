@@ -16,7 +16,7 @@ local FEW_POINTS = 25
 ---@param dtype? string
 ---@return winnow.Tensor
 function statistics.nansum(input, dim, keepdim, dtype)
-  local x = common.lazy(input)
+  local x = input:lazy()
   return wn.sum(common.is_float(x) and x:where(x:eq(x), 0) or x, dim, keepdim, { dtype = dtype })
 end
 
@@ -30,7 +30,7 @@ function statistics.nanmean(input, dim, keepdim, dtype)
   dtype = dtype or input.dtype
   if not dtype:find("float") then fail("dtype must be a float, not %s", dtype) end
   local total = statistics.nansum(input, dim, keepdim, dtype == "float64" and dtype or "float32")
-  return (total / common.lazy(input):eq(input):count_nonzero(dim, keepdim)):to(dtype)
+  return (total / input:lazy():eq(input):count_nonzero(dim, keepdim)):to(dtype)
 end
 
 ---@param input winnow.Tensor
@@ -42,7 +42,7 @@ local function median_of_all(input)
   local middle = input:flatten():kthvalue((count + 1) // 2)
   if not common.is_float(input) then return middle end
   -- As the greatest of what is not above it, so that a NaN wins and ties share the gradient.
-  local x = common.lazy(input)
+  local x = input:lazy()
   return x:where(~x:gt(middle), -math.huge):amax()
 end
 
@@ -142,7 +142,7 @@ end
 function statistics.norm(input, p, dim, keepdim, dtype)
   if p == nil or p == "fro" then p = 2 end
   if type(p) ~= "number" or p ~= p then fail('p must be a number or "fro", not %s', common.describe(p)) end
-  local x = common.lazy(input):to(dtype or input.dtype)
+  local x = input:lazy():to(dtype or input.dtype)
   common.check_floats("input", x)
   return norm_of(common.widened(x), p, dim, keepdim):to(x.dtype)
 end
@@ -151,9 +151,9 @@ end
 ---@param x2 winnow.Tensor
 ---@return winnow.Tensor
 local function distances_by_product(x1, x2)
-  local first, second = common.lazy(x1):square():sum(-1, true), common.lazy(x2):square():sum(-1):unsqueeze(-2)
+  local first, second = x1:lazy():square():sum(-1, true), x2:lazy():square():sum(-1):unsqueeze(-2)
   local products <close> = x1:matmul(x2:transpose(-1, -2))
-  return power((first + (second - 2 * common.lazy(products))):relu(), 0.5)
+  return power((first + (second - 2 * products:lazy())):relu(), 0.5)
 end
 
 ---@param x1 winnow.Tensor
@@ -174,7 +174,7 @@ function statistics.cdist(x1, x2, p, compute_mode)
   if p == 2 and may_multiply and (are_many or compute_mode == "use_mm_for_euclid_dist") then
     return distances_by_product(common.widened(x1), common.widened(x2)):to(x1.dtype):clone()
   end
-  local gaps = common.widened(common.lazy(x1:unsqueeze(-2))) - common.widened(common.lazy(x2:unsqueeze(-3)))
+  local gaps = common.widened(x1:unsqueeze(-2):lazy()) - common.widened(x2:unsqueeze(-3):lazy())
   return norm_of(gaps, x1:size(-1) == 0 and 1 or p, -1):to(x1.dtype)
 end
 
