@@ -42,6 +42,7 @@ static void null_into_tensors(void) {
     REFUSED(wn_save_contents(cx, "missing/x.npz", &contents, NULL));
     REFUSED(wn_load(cx, NULL, NULL));
     REFUSED(wn_load_contents(cx, NULL, NULL));
+    REFUSED(wn_load_contents_with(cx, NULL, NULL, 0));
     REFUSED(wn_format_of(cx, NULL, &(wn_format){0}));
     wn_tensor *(*const plain[])(wn_context *, const wn_tensor *) = {wn_clone, wn_contiguous, wn_centroids,
                                                                     wn_codes};
@@ -223,6 +224,10 @@ static void use_bad_device(wn_device device) {
 }
 
 static void refuse_bad_enums(void) {
+    const unsigned bad_flags[] = {1U << 20, WN_QUOTES | WN_NO_QUOTES, WN_COMMENTS | WN_NO_COMMENTS};
+    for (size_t i = 0; i < sizeof bad_flags / sizeof *bad_flags; i++)
+        EXPECT(!wn_load_contents_with(cx, "missing/x.csv", NULL, bad_flags[i]) &&
+               strstr(wn_last_error(cx), "table flags"));
     const int bad[] = {-1, 1000, INT32_MAX, INT32_MIN};
     use_bad_dtype((wn_dtype)WN_DTYPE_COUNT);
     use_bad_device((wn_device)WN_DEVICE_COUNT);
