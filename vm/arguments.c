@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "frame.h"
+#include "grad.h"
 #include "guards.h"
 #include "internal/lazy.h"
 #include "lazy.h"
@@ -26,7 +27,9 @@ static wn_tensor *held_at(vm_call *call, int slot) {
 wn_tensor *vm_tensor_at(vm_call *call, int slot) {
     wn_tensor *x = held_at(call, slot);
     if (x && wn_is_strict(call->cx)) vm_refuse_stale(call, slot, x);
-    return x && wn_is_lazy(x) ? vm_expression(call, slot, x) : x;
+    if (x && wn_is_lazy(x)) x = vm_expression(call, slot, x);
+    if (x && vm_frame_of(call)->state->is_tracking) vm_note_read(call, x);
+    return x;
 }
 
 const wn_tensor *vm_as_given(vm_call *call, int slot) {
@@ -163,6 +166,7 @@ wn_scalar vm_scalar(vm_call *call, int slot) {
     if (vm_to_scalar(call->L, slot, &value)) return value;
     const wn_tensor *x = vm_tensor_at(call, slot);
     if (!x) vm_expected(call, slot, "a number or a boolean");
+    vm_refuse_tracked(call, slot, x);
     return only_element(call, slot, x);
 }
 

@@ -47,6 +47,10 @@ enum { VM_MAX_PARAMETERS = 20 };
  * (internal/lazy.h). */
 enum { VM_LAZY = 8, VM_PENDING = 16 };
 
+/* Inside wn.grad, a function that reads a tracked tensor must give tracked floats, or it raises. This flag is
+ * for a body in Lua, each of whose own calls is held to that. */
+enum { VM_COMPOSED = 32 };
+
 typedef struct vm_function {
     const char *name;
     /* Names between commas. Each may be given by position or in a trailing table of keywords.

@@ -205,7 +205,7 @@ void vm_register_composed(vm_module *module, const vm_composed *functions) {
         if (strlen(functions->parameters) >= sizeof names)
             luaL_error(module->L, "%s has too many parameters", functions->name);
         strip_types(names, functions->parameters);
-        vm_register(module, &(vm_function){functions->name, names, call_composed, functions->flags,
-                                           (intptr_t)functions});
+        vm_register(module, &(vm_function){functions->name, names, call_composed,
+                                           functions->flags | VM_COMPOSED, (intptr_t)functions});
     }
 }

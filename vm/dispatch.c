@@ -4,6 +4,7 @@
 
 #include "collector.h"
 #include "frame.h"
+#include "internal/grad.h"
 
 static void set_label(vm_state *state, const char *label) {
     state->label = label;
@@ -22,9 +23,11 @@ static void release_abandoned(lua_State *L, vm_state *state) {
 static int run_body(vm_frame *frame) {
     lua_State *L = frame->call.L;
     frame->may_retry = true;
+    frame->tape_length = frame->state->is_tracking ? wn_tape_length(frame->call.cx) : 0;
     if (_setjmp(frame->retry)) {
         frame->may_retry = false;
         vm_state_unwind(frame->state, frame->held_before);
+        wn_tape_rewind(frame->call.cx, frame->tape_length);
         lua_settop(L, frame->signature->count + frame->extra_count);
         vm_collect(L, frame->state);
         wn_empty_cache();
@@ -51,7 +54,7 @@ int vm_dispatch(lua_State *L, vm_state *state, const vm_signature *signature) {
     frame.extra_count = 0;
     frame.held_before = state->held_count;
     frame.label_before = state->label;
-    frame.may_retry = false;
+    frame.may_retry = frame.reads_tracked = false;
     set_label(state, state->composed ? state->composed : signature->label);
 
     if (!is_arranged(L, signature)) vm_arrange_arguments(&frame);

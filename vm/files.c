@@ -1,5 +1,5 @@
 /* wn.load and wn.save. Strings read from a table stay valid because the table is an argument. */
-#include "binding.h"
+#include "grad.h"
 
 #include <string.h>
 
@@ -171,6 +171,12 @@ static size_t count_pairs(lua_State *L, int slot) {
     return count;
 }
 
+static wn_tensor *constant_at(vm_call *call, int slot) {
+    wn_tensor *x = vm_tensor(call, slot);
+    vm_refuse_tracked(call, slot, x);
+    return x;
+}
+
 static void read_named_tensors(vm_call *call, int slot, wn_contents *contents) {
     lua_State *L = call->L;
     wn_named_tensor *tensors = vm_scratch(call, count_pairs(L, slot), sizeof *tensors);
@@ -180,7 +186,7 @@ static void read_named_tensors(vm_call *call, int slot, wn_contents *contents) {
         const char *name = text_at(call, value - 1, "the tensors' names");
         if (!vm_is_tensor(call, value))
             vm_error(call, "'%s' must be a tensor, not a %s", name, type_at(call, value));
-        tensors[contents->tensor_count++] = (wn_named_tensor){name, vm_tensor(call, value)};
+        tensors[contents->tensor_count++] = (wn_named_tensor){name, constant_at(call, value)};
     }
 }
 
@@ -220,7 +226,7 @@ static int save(vm_call *call) {
     } else {
         if (!vm_is_tensor(call, VALUE))
             vm_expected(call, VALUE, "one tensor (.npz and .safetensors hold tables of them)");
-        only.tensor = vm_tensor(call, VALUE);
+        only.tensor = constant_at(call, VALUE);
         contents = (wn_contents){.tensors = &only, .tensor_count = 1};
     }
     if (vm_given(call, METADATA)) read_metadata(call, METADATA, &contents);

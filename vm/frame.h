@@ -38,8 +38,9 @@ typedef struct vm_frame {
     const vm_signature *signature;
     int extra_count; /* a variadic parameter's further arguments, which lie above the parameters */
     size_t held_before;
+    int64_t tape_length; /* when the body began */
     const char *label_before;
-    bool may_retry;
+    bool may_retry, reads_tracked;
     jmp_buf retry;
 } vm_frame;
 

@@ -42,6 +42,9 @@ static _Noreturn void refuse_keyword(vm_frame *frame, int key) {
     if (lua_type(call->L, key) != LUA_TSTRING) {
         vm_error(call, "a keyword must be a name, not %s", vm_describe(call, key).text);
     }
+    if (strcmp(lua_tostring(call->L, key), "requires_grad") == 0)
+        vm_error(call,
+                 "there is no requires_grad; use wn.grad(f) or wn.value_and_grad(f); see docs/gradients.md");
     vm_error(call, "unknown keyword \"%.40s\" (allowed: %s)", lua_tostring(call->L, key),
              *allowed ? allowed : "none");
 }

@@ -2,6 +2,8 @@
 #include <lauxlib.h>
 
 #include "frame.h"
+#include "grad.h"
+#include "internal/grad.h"
 
 void vm_push_scalar(lua_State *L, wn_scalar value) {
     if (value.dtype == WN_BOOL) {
@@ -22,6 +24,7 @@ int vm_result_tensor(vm_call *call, wn_tensor *x) {
     vm_state *state = vm_frame_of(call)->state;
     size_t held_before = state->held_count;
     vm_hold(call, x);
+    if (state->is_tracking) vm_check_tracked(call, x);
     if (!vm_handle_fill(state, vm_handle_new(call->L, state), x)) vm_out_of_memory(call);
     /* A finalizer that ran out of memory meanwhile has left what it held above x. */
     vm_state_unwind(state, held_before + 1);
@@ -29,13 +32,24 @@ int vm_result_tensor(vm_call *call, wn_tensor *x) {
     return 1;
 }
 
-int vm_result(vm_call *call, wn_tensor *x) {
-    if (!x || wn_ndim(x) > 0 || vm_frame_of(call)->state->composed) return vm_result_tensor(call, x);
+static int as_value(vm_call *call, wn_tensor *x) {
     wn_scalar value;
     bool has_value = wn_item(call->cx, x, &value);
     wn_release(x);
     vm_check(call, has_value);
     return vm_result_scalar(call, value);
+}
+
+static int tracked_or_plain(vm_call *call, wn_tensor *x) {
+    if (wn_has_gradient(call->cx, x)) return vm_result_tracked(call, x);
+    vm_check_tracked(call, vm_hold(call, x));
+    return as_value(call, wn_retain(x));
+}
+
+int vm_result(vm_call *call, wn_tensor *x) {
+    if (!x || wn_ndim(x) > 0 || vm_frame_of(call)->state->composed) return vm_result_tensor(call, x);
+    if (vm_frame_of(call)->state->is_tracking) return tracked_or_plain(call, x);
+    return as_value(call, x);
 }
 
 int vm_results(vm_call *call, int count, wn_tensor *const *tensors) {

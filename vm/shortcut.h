@@ -7,11 +7,11 @@
 #include "handle.h"
 
 /* NULL unless the value is an open CPU tensor, and no expression. On CUDA a failed shortcut could use up a
- * deferred error. Strict mode's checks are all in the full binding. */
+ * deferred error. The checks of strict mode and of gradients are all in the full binding. */
 static inline const vm_handle *vm_cpu_handle(lua_State *L, const vm_state *state, int index) {
     const vm_handle *handle = vm_handle_at(L, state, index);
     return handle && handle->tensor && wn_device_of(handle->tensor) == WN_CPU &&
-                   !wn_is_lazy(handle->tensor) && !wn_is_strict(state->cx)
+                   !wn_is_lazy(handle->tensor) && !wn_is_strict(state->cx) && !state->is_tracking
                ? handle
                : NULL;
 }

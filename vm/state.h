@@ -42,6 +42,7 @@ typedef struct vm_state {
     int64_t tensor_count;
     struct vm_reclaimer *reclaimer; /* NULL unless the allocator is ours */
     bool skips_finalizers, is_closed;
+    bool is_tracking; /* a function is being differentiated */
 
     /* A stack, since a finalizer's calls nest inside another call. */
     vm_held *held;

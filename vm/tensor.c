@@ -1,6 +1,7 @@
 /* Making tensors from Lua values, converting them and asking about them. A conversion of a tensor with no
  * dimensions stays a tensor. */
 #include "frame.h"
+#include "grad.h"
 #include "guards.h"
 #include "lazy.h"
 #include "module.h"
@@ -154,11 +155,6 @@ static int length(vm_call *call) {
     return vm_result_scalar(call, wn_integer(wn_shape(x)[0]));
 }
 
-/* x < y, and x <= y */
-static int refuse_comparison(vm_call *call) {
-    vm_error(call, "Lua turns <, <=, > and >= into one boolean; for a mask use x:lt(y), le, gt or ge");
-}
-
 void vm_open_tensor(vm_module *module) {
     static const vm_function functions[] = {
         {"tensor", "data{}, *dtype, *device", tensor, 0, 0},
@@ -176,9 +172,8 @@ void vm_open_tensor(vm_module *module) {
         {"shares_memory", "input, other", shares_memory, 0, 0},
         {"explain", "input", explain, 0, 0},
         {"__len", "input, same?", length, 0, 0},
-        {"__lt", "left, right", refuse_comparison, 0, 0},
-        {"__le", "left, right", refuse_comparison, 0, 0},
         {0},
     };
     vm_register_all(module, functions);
+    vm_open_grad(module);
 }

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "frame.h"
+#include "internal/grad.h"
 #include "internal/lazy.h"
 #include "module.h"
 
@@ -27,6 +28,9 @@ static int copy(vm_call *call) {
 /* x:fill_(value) */
 static int fill(vm_call *call) {
     wn_tensor *x = vm_tensor(call, 1);
+    const wn_tensor *value = vm_tensor_at(call, 2);
+    if (value && wn_numel(value) == 1 && wn_has_gradient(call->cx, value))
+        return vm_result_self(call, wn_copy(call->cx, x, vm_hold(call, wn_view(call->cx, value, 0, NULL))));
     return vm_result_self(call, wn_fill(call->cx, x, vm_scalar(call, 2)));
 }
 

@@ -128,6 +128,7 @@ end
 ---@param keywords? table
 return function(input, keywords)
   check.argument("hist", "input", input, check.TENSOR)
+  input = input:detach()
   keywords = check.keywords("hist", keywords, KEYWORDS)
   local caption = ("%s[%s]"):format(input.dtype, table.concat(input.shape, ", "))
   local finite_count, least, most = survey(input)

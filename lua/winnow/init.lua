@@ -24,6 +24,10 @@ return function(wn, members, metatable, load_part)
   for _, name in ipairs({ "show", "hist", "bench", "help" }) do
     wn[name] = function(...) return load_part("winnow." .. name)(...) end
   end
+  for name, parameters in pairs({ grad = "f", value_and_grad = "f", vjp = "f, params, arguments..." }) do
+    wn[name] = function(...) return load_part("winnow.grad")[name](...) end
+    private.signatures[wn[name]] = parameters
+  end
   members.show, members.hist = wn.show, wn.hist
 
   local function advice(...) return load_part("winnow.suggest").advice(...) end
@@ -33,7 +37,12 @@ return function(wn, members, metatable, load_part)
       error(('a tensor has no field or method "%s"%s'):format(name:sub(1, 40), hint), 3)
     end,
   })
-  for group, prefix in pairs({ [wn] = "wn", [wn.cuda] = "wn.cuda" }) do
+  for group, prefix in pairs({
+    [wn] = "wn",
+    [wn.cuda] = "wn.cuda",
+    [wn.optim] = "wn.optim",
+    [wn.tree] = "wn.tree",
+  }) do
     setmetatable(group, {
       __index = function(_, name)
         -- Tools probe any table for such keys.

@@ -24,6 +24,7 @@ local TOPICS = {
   "weights",
   "layers",
   "packed",
+  "gradients",
   "system",
 }
 

@@ -155,6 +155,7 @@ end
 ---@param keywords? table
 return function(input, keywords)
   check.argument("show", "input", input, check.TENSOR)
+  input = input:detach()
   keywords = check.keywords("show", keywords, KEYWORDS)
   local x = keywords.base and private.footprint(input, keywords.base) or input
   local caption = ("%s[%s]"):format((keywords.base or x).dtype, table.concat(x.shape, ", "))

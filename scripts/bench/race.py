@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass
 from functools import partial
 
 import expressions
+import gradients
 import numba
 import numpy as np
 import packed
@@ -29,7 +30,7 @@ from threadpoolctl import threadpool_limits
 from workloads import ROWS, Workload, dense_workloads
 
 SELECTIONS = dict(enumerate(ROWS, 1))
-PROGRAMS = expressions.ROWS | packed.ROWS | products.ROWS
+PROGRAMS = expressions.ROWS | packed.ROWS | gradients.ROWS | products.ROWS
 THREADED_PEERS = ("PyTorch", "torch.compile", "Numba")
 
 

@@ -15,8 +15,10 @@ bool wn_copy(wn_context *cx, wn_tensor *target, const wn_tensor *source) {
 }
 
 bool wn_fill(wn_context *cx, wn_tensor *target, wn_scalar value) {
-    return wn_check_writable(cx, target) && wn_check_fits(cx, value, wn_dtype_of(target)) &&
-           wn_write_value(cx, target, wn_layout_of(target), value);
+    if (!wn_check_writable(cx, target) || !wn_check_fits(cx, value, wn_dtype_of(target))) return false;
+    if (!wn_is_tracked(cx, target)) return wn_write_value(cx, target, wn_layout_of(target), value);
+    WN_OWNED wn_tensor *number = wn_number(cx, value);
+    return wn_write(cx, target, number, WN_COMBINE_REPLACE);
 }
 
 /* As in NumPy and PyTorch, an assigned value may have surplus leading dimensions of size 1. */

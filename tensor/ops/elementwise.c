@@ -1,6 +1,7 @@
 /* Elementwise operations: find the signature, broadcast, and make one call of the backend's `apply`. */
 #include "winnow/elementwise.h"
 
+#include "grad/record.h"
 #include "lazy/expression.h"
 #include "ops/typing.h"
 #include "ops/write.h"
@@ -142,7 +143,8 @@ static bool stays_precise(const application *app, int i) {
     wn_op op = app->signature.op;
     if (op == WN_OP_SOFTPLUS) return true; /* nor are its parameters */
     bool scales = op == WN_OP_MUL || op == WN_OP_DIV || op == WN_OP_FLOOR_DIVIDE || op == WN_OP_TRUNC_DIVIDE;
-    bool is_lone = app->inputs[i]->is_number || (i == 1 && wn_layout_of(app->inputs[i])->ndim == 0);
+    bool is_lone =
+        wn_promotes_as_number(app->inputs[i]) || (i == 1 && wn_layout_of(app->inputs[i])->ndim == 0);
     return scales && is_lone && wn_is_float(app->signature.common);
 }
 
@@ -256,10 +258,20 @@ static wn_tensor *into_expression(wn_context *cx, application *app) {
     return gather_on_device(cx, app, leader_of(app)) ? into_node(cx, app, leader_of(app)) : NULL;
 }
 
+static bool reads_tracked(const wn_context *cx, const application *app) {
+    bool is_tracked = false;
+    for (int i = 0; i < app->count; i++) is_tracked |= wn_is_tracked(cx, app->inputs[i]);
+    return is_tracked;
+}
+
 wn_tensor *wn_apply_row(wn_context *cx, wn_op op, const wn_tensor *const *inputs) {
     application app;
     if (!begin(cx, &app, op, inputs)) return NULL;
     wn_tensor *out = app.is_lazy ? into_expression(cx, &app) : into_new(cx, &app);
+    if (cx->recording && out && !app.is_lazy && wn_is_float(out->array.dtype) && reads_tracked(cx, &app)) {
+        WN_OWNED wn_tensor *step = into_expression(cx, &app);
+        out = wn_record_step(cx, out, step);
+    }
     end(&app);
     return out;
 }
@@ -330,7 +342,8 @@ static bool into_target(wn_context *cx, application *app, wn_tensor *target) {
         !gather_on_device(cx, app, target)) {
         return false;
     }
-    if (needs_steps(app, target)) return into_target_by_steps(cx, app, target);
+    if (needs_steps(app, target) || (cx->recording && (wn_is_tracked(cx, target) || reads_tracked(cx, app))))
+        return into_target_by_steps(cx, app, target);
     for (int i = 0; i < app->count; i++) {
         const wn_tensor *input = app->inputs[i];
         if (input == target || input->is_number) continue;

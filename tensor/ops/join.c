@@ -1,4 +1,5 @@
 /* cat and stack: each part is copied, from whatever view it is, into its slice of one new tensor. */
+#include "grad/record.h"
 #include "view/operand.h"
 #include "winnow/create.h"
 
@@ -42,6 +43,11 @@ static bool copy_parts(wn_context *cx, const wn_tensor *out, int64_t count, cons
         wn_layout_slice(&slice.layout, along, at, size, 1);
         if (stacks) wn_layout_remove(&slice.layout, along);
         if (!wn_backend_of(out)->copy(cx, &slice, &parts[i]->array)) return false;
+        if (wn_is_tracked(cx, parts[i])) {
+            WN_OWNED wn_tensor *recorded =
+                wn_record_copy(cx, wn_tensor_view(cx, out, &slice.layout, false), parts[i]);
+            if (!recorded) return false;
+        }
         at += size;
     }
     return true;

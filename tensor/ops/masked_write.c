@@ -1,7 +1,9 @@
 /* A mask is packed before anything is written, so it may overlap its target. */
 #include "ops/masked_write.h"
 
+#include "grad/record.h"
 #include "lazy/expression.h"
+#include "ops/typing.h"
 #include "ops/write.h"
 #include "view/mask.h"
 #include "view/operand.h"
@@ -42,6 +44,29 @@ static bool store_rows(wn_context *cx, const void *job) {
     return d->backend->decompress(cx, &d->out, &d->in, &d->rows);
 }
 
+/* As a choice between the old values and the new, which needs no count and so no wait. */
+static bool fill_tracked(wn_context *cx, const wn_tensor *x, const wn_tensor *mask, const wn_tensor *source) {
+    int64_t shape[WN_MAX_DIMS];
+    for (int d = 0; d < wn_ndim(x); d++) shape[d] = d < wn_ndim(mask) ? wn_shape(x)[d] : 1;
+    WN_OWNED wn_tensor *condition = wn_reshape(cx, mask, wn_ndim(x), shape);
+    WN_OWNED wn_tensor *chosen = wn_lazy_row(cx, WN_OP_WHERE, (const wn_tensor *[]){condition, source, x});
+    return chosen && wn_write(cx, x, chosen, WN_COMBINE_REPLACE);
+}
+
+/* Through the mask's view, as any other recorded write. */
+static bool decompress_tracked(wn_context *cx, const wn_tensor *x, const wn_tensor *mask,
+                               const wn_tensor *source, const wn_rule *rule) {
+    if (!rule && wn_ndim(mask) > 0) return fill_tracked(cx, x, mask, source);
+    bool is_exact = rule && rule->low == rule->high && rule->high <= wn_numel(mask);
+    wn_map bitmap;
+    if (!wn_bitmap_beside(cx, &bitmap, x, mask, rule, is_exact ? rule->high : WN_ABSENT)) return false;
+    WN_OWNED wn_tensor *view = wn_bitmap_view(cx, x, wn_ndim(mask), &bitmap);
+    if (!view) return false;
+    wn_set_origin(view, x->inherited.origin);
+    WN_OWNED wn_tensor *used = rule ? wn_narrow(cx, source, 1, 1, wn_shape(view)[0]) : wn_retain(source);
+    return used && wn_write(cx, view, used, WN_COMBINE_REPLACE);
+}
+
 /* The source broadcasts to `rows` rows, of which the rule, if any, makes sure that there are enough. */
 static bool decompress(wn_context *cx, const wn_tensor *x, const wn_tensor *mask, const wn_tensor *source,
                        int64_t rows, const wn_rule *rule) {
@@ -51,6 +76,7 @@ static bool decompress(wn_context *cx, const wn_tensor *x, const wn_tensor *mask
     decompression job;
     job.backend = wn_backend_of(x);
     if (!ready || !wn_operand(cx, &job.in, ready, wn_dtype_of(x), ndim, shape)) return false;
+    if (wn_write_needs_gradient(cx, x, ready)) return decompress_tracked(cx, x, mask, ready, rule);
     bool is_fill = !job.in.data && !rule;
     wn_small_fill small;
     /* A write that is logged needs its bitmap. */
@@ -115,7 +141,7 @@ bool wn_masked_fill(wn_context *cx, wn_tensor *x, const wn_tensor *mask, const w
 
 bool wn_check_source_dtype(wn_context *cx, const wn_tensor *target, const wn_tensor *source) {
     if (!wn_given_lazy(cx, source)) return false;
-    if (source->is_number || wn_dtype_of(source) == wn_dtype_of(target)) return true;
+    if (wn_promotes_as_number(source) || wn_dtype_of(source) == wn_dtype_of(target)) return true;
     const char *wanted = wn_dtype_name(wn_dtype_of(target));
     return wn_fail(cx, WN_ERROR_ARGUMENT, "the source is %s but the target is %s; convert it with to(\"%s\")",
                    wn_dtype_name(wn_dtype_of(source)), wanted, wanted);

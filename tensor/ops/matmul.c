@@ -2,6 +2,7 @@
 #include "winnow/matmul.h"
 
 #include "core/matrices.h"
+#include "grad/record.h"
 #include "view/dense.h"
 #include "view/operand.h"
 
@@ -72,7 +73,7 @@ static bool multiply(wn_context *cx, const wn_tensor *result, wn_array *a, wn_ar
     return wn_backend_of(result)->gemm(cx, &out, a, b);
 }
 
-wn_tensor *wn_matmul(wn_context *cx, const wn_tensor *a, const wn_tensor *b) {
+static wn_tensor *product_of(wn_context *cx, const wn_tensor *a, const wn_tensor *b) {
     if (!check_factors(cx, a, b)) return NULL;
     wn_array left, right;
     wn_array_copy(&left, &a->array);
@@ -98,4 +99,9 @@ wn_tensor *wn_matmul(wn_context *cx, const wn_tensor *a, const wn_tensor *b) {
     if (!result || wn_numel(result) == 0 || multiply(cx, result, &left, &right)) return result;
     wn_release(result);
     return NULL;
+}
+
+wn_tensor *wn_matmul(wn_context *cx, const wn_tensor *a, const wn_tensor *b) {
+    wn_tensor *result = product_of(cx, a, b);
+    return cx->recording ? wn_record_matmul(cx, result, a, b) : result;
 }

@@ -1,6 +1,7 @@
 /* Reductions: the shapes, dtypes and empty cases. A backend sees only what has elements. */
 #include "winnow/reduce.h"
 
+#include "grad/record.h"
 #include "internal/lazy.h"
 #include "lazy/evaluate.h"
 #include "lazy/predicate.h"
@@ -50,12 +51,22 @@ static wn_tensor *reduce_empty(wn_context *cx, wn_reduction how, const wn_tensor
     return wn_filled(cx, wn_backend_of(x), dtype, made->ndim, made->shape, value_of_nothing(how));
 }
 
+static wn_tensor *reduce_elements(wn_context *cx, wn_reduction how, double correction, const wn_tensor *x,
+                                  const plan *made, wn_dtype dtype) {
+    wn_tensor *out = wn_tensor_new(cx, wn_backend_of(x), dtype, made->ndim, made->shape);
+    if (out && (x->node ? wn_lazy_reduce(cx, how, correction, &out->array, x, made->dims)
+                        : wn_backend_of(x)->reduce(cx, how, correction, &out->array, &x->array, made->dims)))
+        return out;
+    wn_release(out);
+    return NULL;
+}
+
 static wn_tensor *reduce(wn_context *cx, wn_reduction how, double correction, const wn_tensor *x,
                          const wn_over *over, wn_dtype dtype);
 
 static wn_tensor *reduce_pending(wn_context *cx, wn_reduction how, double correction, const wn_tensor *x,
                                  const wn_over *over, wn_dtype dtype, const plan *made) {
-    if (made->dims == (UINT32_C(1) << wn_ndim(x)) - 1) {
+    if (made->dims == (UINT32_C(1) << wn_ndim(x)) - 1 && !wn_needs_gradient(cx, x)) {
         WN_OWNED wn_tensor *out = wn_tensor_new(cx, wn_backend_of(x), dtype, made->ndim, made->shape);
         bool is_done;
         if (!out || !wn_reduce_by_predicate(cx, how, out, x, &is_done)) return NULL;
@@ -70,13 +81,9 @@ static wn_tensor *reduce(wn_context *cx, wn_reduction how, double correction, co
     plan made;
     if (!make_plan(cx, &made, x, over)) return NULL;
     if (wn_is_pending(x)) return reduce_pending(cx, how, correction, x, over, dtype, &made);
-    if (wn_numel(x) == 0) return reduce_empty(cx, how, x, &made, dtype);
-    wn_tensor *out = wn_tensor_new(cx, wn_backend_of(x), dtype, made.ndim, made.shape);
-    if (out && (x->node ? wn_lazy_reduce(cx, how, correction, &out->array, x, made.dims)
-                        : wn_backend_of(x)->reduce(cx, how, correction, &out->array, &x->array, made.dims)))
-        return out;
-    wn_release(out);
-    return NULL;
+    wn_tensor *out = wn_numel(x) == 0 ? reduce_empty(cx, how, x, &made, dtype)
+                                      : reduce_elements(cx, how, correction, x, &made, dtype);
+    return cx->recording ? wn_record_reduce(cx, out, x, how, correction, made.dims) : out;
 }
 
 bool wn_choose_total_dtype(wn_context *cx, const wn_tensor *x, const wn_dtype *asked, wn_dtype *dtype) {
@@ -162,9 +169,25 @@ wn_tensor *wn_argmax(wn_context *cx, const wn_tensor *x, const wn_over *over) {
     return wn_given_any(cx, x) ? reduce(cx, WN_REDUCE_ARGMAX, 0, x, over, WN_INT64) : NULL;
 }
 
+/* Only the element at the position gets a gradient, where amax would share it among ties. */
+static wn_tensor *tracked_extreme_along(wn_context *cx, bool is_max, const wn_tensor *x, const wn_over *over,
+                                        wn_tensor **positions) {
+    if (positions) *positions = NULL;
+    int along;
+    WN_OWNED wn_tensor *source = wn_resolve(cx, x);
+    WN_OWNED wn_tensor *found = is_max ? wn_argmax(cx, source, over) : wn_argmin(cx, source, over);
+    if (!found || !wn_resolve_dim(cx, over->dims[0], wn_ndim(x), &along)) return NULL;
+    WN_OWNED wn_tensor *constant = wn_detach(cx, source);
+    wn_tensor *values = is_max ? wn_amax(cx, constant, over) : wn_amin(cx, constant, over);
+    values = wn_record_gather(cx, values, source, along, found);
+    if (values && positions) *positions = wn_retain(found);
+    return values;
+}
+
 static wn_tensor *extreme_along(wn_context *cx, bool is_max, const wn_tensor *x, int64_t dim, bool keepdim,
                                 wn_tensor **positions) {
     wn_over over = {1, &dim, keepdim};
+    if (wn_needs_gradient(cx, x)) return tracked_extreme_along(cx, is_max, x, &over, positions);
     WN_OWNED wn_tensor *values = is_max ? wn_amax(cx, x, &over) : wn_amin(cx, x, &over);
     if (!positions) return wn_retain(values);
     *positions = !values ? NULL : is_max ? wn_argmax(cx, x, &over) : wn_argmin(cx, x, &over);

@@ -1,5 +1,6 @@
 /* Operations on runs of given lengths: reducing each run to a row, and repeating each row into a run.
  * Lengths are checked by rules, so a device need not wait unless it alone knows their total. */
+#include "grad/record.h"
 #include "lazy/evaluate.h"
 #include "ops/lengths.h"
 #include "ops/reduce.h"
@@ -81,13 +82,15 @@ wn_tensor *wn_segment_reduce(wn_context *cx, const wn_tensor *x, wn_combine how,
     shape[0] = wn_numel(ends);
     const wn_backend *backend = wn_backend_of(x);
     if (wn_numel(x) == 0)
-        return wn_filled(cx, backend, dtype, wn_ndim(x), shape,
-                         wn_real(wn_value_of_empty_segment(reduction)));
+        return wn_record_segments(
+            cx,
+            wn_filled(cx, backend, dtype, wn_ndim(x), shape, wn_real(wn_value_of_empty_segment(reduction))),
+            x, reduction, ends);
     WN_OWNED wn_tensor *out = wn_tensor_new(cx, backend, dtype, wn_ndim(x), shape);
     bool is_done =
         out && (x->node ? wn_lazy_reduce_segments(cx, reduction, &out->array, x, &ends->array)
                         : backend->reduce_segments(cx, reduction, &out->array, &x->array, &ends->array));
-    return is_done ? wn_retain(out) : NULL;
+    return is_done ? wn_record_segments(cx, wn_retain(out), x, reduction, ends) : NULL;
 }
 
 /* The total of the runs: `output_size`, held to be right, or else the last end, for which it waits. */
@@ -148,7 +151,10 @@ static wn_tensor *repeat_evenly(wn_context *cx, const wn_tensor *x, int dim, int
     wn_array_copy(&to, &out->array);
     wn_layout_insert(&from.layout, dim + 1, count);
     wn_layout_dense(&to.layout, from.layout.ndim, from.layout.shape);
-    return wn_backend_of(x)->copy(cx, &to, &from) ? wn_retain(out) : NULL;
+    if (!wn_backend_of(x)->copy(cx, &to, &from)) return NULL;
+    if (!wn_is_tracked(cx, x)) return wn_retain(out);
+    WN_OWNED wn_tensor *repeated = wn_tensor_view(cx, x, &from.layout, true);
+    return wn_record_copy(cx, wn_retain(out), repeated);
 }
 
 static wn_tensor *repeat_along(wn_context *cx, const wn_tensor *x, const wn_tensor *repeats, int dim,

@@ -2,6 +2,7 @@
  */
 #include "winnow/reduce.h"
 
+#include "grad/record.h"
 #include "ops/reduce.h"
 #include "ops/typing.h"
 #include "view/dense.h"
@@ -16,7 +17,8 @@ static wn_tensor *scan(wn_context *cx, wn_reduction how, const wn_tensor *x, int
         source ? wn_tensor_new(cx, wn_backend_of(x), dtype, wn_ndim(x), wn_shape(x)) : NULL;
     if (!out || (wn_numel(x) > 0 && !wn_backend_of(x)->scan(cx, how, &out->array, &source->array, along)))
         return NULL;
-    return wn_retain(out);
+    bool picks = how == WN_REDUCE_MIN || how == WN_REDUCE_MAX;
+    return picks ? wn_retain(out) : wn_record_scan(cx, wn_retain(out), source, how, along);
 }
 
 static wn_tensor *scan_numbers(wn_context *cx, wn_reduction how, const wn_tensor *x, int64_t dim,
@@ -70,9 +72,13 @@ static wn_tensor *positions_of(wn_context *cx, const wn_tensor *x, const wn_tens
 static wn_tensor *scan_extremes(wn_context *cx, wn_reduction how, const wn_tensor *x, int64_t dim,
                                 wn_tensor **positions) {
     WN_OWNED wn_tensor *values = wn_given(cx, x) ? scan(cx, how, x, dim, x->array.dtype) : NULL;
-    if (!positions) return wn_retain(values);
-    *positions = values ? positions_of(cx, x, values, dim) : NULL;
-    return *positions ? wn_retain(values) : NULL;
+    bool is_tracked = wn_needs_gradient(cx, x) && wn_ndim(x) > 0;
+    if (!positions && !is_tracked) return wn_retain(values);
+    WN_OWNED wn_tensor *found = values ? positions_of(cx, x, values, dim) : NULL;
+    wn_tensor *out = found ? wn_retain(values) : NULL;
+    if (is_tracked) out = wn_record_gather(cx, out, x, (int)wn_from_position(dim, wn_ndim(x)), found);
+    if (positions) *positions = out ? wn_retain(found) : NULL;
+    return out;
 }
 
 wn_tensor *wn_cummin(wn_context *cx, const wn_tensor *x, int64_t dim, wn_tensor **positions) {

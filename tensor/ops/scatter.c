@@ -1,6 +1,7 @@
 /* The scatter family: a write that combines, through the view that gather_view or index_view makes. */
 #include "winnow/write.h"
 
+#include "grad/record.h"
 #include "lazy/expression.h"
 #include "ops/masked_write.h"
 #include "ops/write.h"
@@ -23,6 +24,11 @@ static wn_tensor *whole_if_needed(wn_context *cx, const wn_tensor *source, wn_co
                                                                           : wn_retain(source);
 }
 
+static wn_tensor *fit_or_broadcast(wn_context *cx, source_fitter *fit, const wn_tensor *source,
+                                   const wn_tensor *view) {
+    return wn_ndim(source) ? fit(cx, source, view) : wn_retain(source);
+}
+
 static bool scatter(wn_context *cx, wn_tensor *x, int64_t dim, const wn_tensor *index,
                     const wn_tensor *source, wn_combine how, bool include_self, view_maker *make_view,
                     source_fitter *fit) {
@@ -34,10 +40,19 @@ static bool scatter(wn_context *cx, wn_tensor *x, int64_t dim, const wn_tensor *
     if (how == WN_COMBINE_MEAN && wn_dtype_of(x) == WN_BOOL) {
         return wn_fail(cx, WN_ERROR_ARGUMENT, "a mean of bool is not defined; convert with to(\"float32\")");
     }
+    bool is_linear = how == WN_COMBINE_REPLACE || (how == WN_COMBINE_SUM && include_self);
+    if (!is_linear && wn_write_needs_gradient(cx, x, source)) {
+        WN_OWNED wn_tensor *copy = wn_copy_as(cx, x, wn_compute_dtype(wn_dtype_of(x)));
+        WN_OWNED wn_tensor *selected = make_view(cx, copy, dim, index);
+        WN_OWNED wn_tensor *values = selected ? fit_or_broadcast(cx, fit, source, selected) : NULL;
+        WN_OWNED wn_tensor *result =
+            values ? wn_tracked_combine(cx, copy, selected, values, how, include_self) : NULL;
+        return result && wn_copy(cx, x, result);
+    }
     WN_OWNED wn_tensor *view = make_view(cx, x, dim, index);
     if (!view) return false;
     wn_set_origin(view, x->inherited.origin);
-    WN_OWNED wn_tensor *fitted = wn_ndim(source) ? fit(cx, source, view) : wn_retain(source);
+    WN_OWNED wn_tensor *fitted = fit_or_broadcast(cx, fit, source, view);
     WN_OWNED wn_tensor *ready = fitted ? whole_if_needed(cx, fitted, how, include_self) : NULL;
     return ready &&
            wn_write(cx, view, ready, include_self || how == WN_COMBINE_REPLACE ? how : how | WN_WITHOUT_SELF);

@@ -1,9 +1,12 @@
 /* Dense selections by a mask: it is packed into a bitmap, which then yields rows or coordinates. */
 #include "winnow/select.h"
 
+#include "grad/record.h"
 #include "lazy/evaluate.h"
+#include "ops/typing.h"
 #include "view/dense.h"
 #include "view/mask.h"
+#include "view/operand.h"
 #include "view/small_selection.h"
 
 #include <inttypes.h>
@@ -68,20 +71,15 @@ static bool check_bound(wn_context *cx, const char *name, int64_t bound, wn_tens
 
 wn_tensor *wn_masked_select(wn_context *cx, const wn_tensor *x, const wn_tensor *mask, int64_t mask_len) {
     if (!wn_check_mask_fits(cx, x, 0, mask)) return NULL;
+    if (wn_needs_gradient(cx, x)) {
+        WN_OWNED wn_tensor *view = wn_masked_view(cx, x, mask, mask_len);
+        return wn_clone(cx, view);
+    }
     wn_tensor *small = mask_len == WN_ABSENT ? wn_small_masked_select(cx, x, mask) : NULL;
     if (small) return small;
     WN_OWNED_MAP wn_map bitmap = {0};
     if (!wn_bitmap_exact(cx, &bitmap, x, mask, WN_MASK_LEN, mask_len)) return NULL;
     return compress(cx, x, wn_ndim(mask), &bitmap);
-}
-
-wn_tensor *wn_masked_select_bound(wn_context *cx, const wn_tensor *x, const wn_tensor *mask, int64_t bound,
-                                  wn_tensor **count) {
-    WN_OWNED_MAP wn_map bitmap = {0};
-    if (!check_bound(cx, "bound", bound, count) || !wn_given(cx, x) || !wn_check_mask_fits(cx, x, 0, mask))
-        return NULL;
-    if (!wn_bitmap_beside(cx, &bitmap, x, mask, NULL, bound)) return NULL;
-    return with_count(cx, compress(cx, x, wn_ndim(mask), &bitmap), &bitmap, count);
 }
 
 static int split_rows(wn_context *cx, const wn_tensor *rows, int count, wn_tensor **vectors) {
@@ -92,6 +90,41 @@ static int split_rows(wn_context *cx, const wn_tensor *rows, int count, wn_tenso
         return 0;
     }
     return count;
+}
+
+/* masked_select_bound as an expression, for its gradient. Padding has coordinates of -1, which no row has. */
+static wn_tensor *rows_within_bound(wn_context *cx, const wn_tensor *x, const wn_tensor *mask,
+                                    const wn_map *bitmap) {
+    WN_OWNED wn_tensor *whole = wn_ndim(mask) ? wn_retain(x) : wn_unsqueeze(cx, x, 1);
+    WN_OWNED wn_tensor *near = wn_beside(cx, x, mask, "the mask");
+    int dims = (int)wn_max(wn_ndim(mask), 1);
+    WN_OWNED wn_tensor *all = whole && near ? coordinates(cx, near, bitmap, dims, true, -1) : NULL;
+    wn_tensor *vectors[WN_MAX_DIMS] = {0};
+    if (!all || !split_rows(cx, all, dims, vectors)) return NULL;
+    wn_key keys[WN_MAX_DIMS];
+    for (int d = 0; d < dims; d++) keys[d] = (wn_key){.kind = WN_KEY_TENSOR, .tensor = vectors[d]};
+    int64_t column[WN_MAX_DIMS] = {bitmap->length};
+    for (int d = 1; d < WN_MAX_DIMS; d++) column[d] = 1;
+    WN_OWNED wn_tensor *rows = wn_index(cx, whole, dims, keys);
+    WN_OWNED wn_tensor *first = rows ? wn_view(cx, vectors[0], wn_ndim(rows), column) : NULL;
+    while (dims) wn_release(vectors[--dims]);
+    WN_OWNED wn_tensor *zero = wn_number(cx, wn_integer(0));
+    WN_OWNED wn_tensor *is_row = wn_lazy_row(cx, WN_OP_GT, (const wn_tensor *[]){first, zero});
+    return wn_lazy_row(cx, WN_OP_WHERE, (const wn_tensor *[]){is_row, rows, zero});
+}
+
+wn_tensor *wn_masked_select_bound(wn_context *cx, const wn_tensor *x, const wn_tensor *mask, int64_t bound,
+                                  wn_tensor **count) {
+    WN_OWNED_MAP wn_map bitmap = {0};
+    if (!check_bound(cx, "bound", bound, count) || !wn_given(cx, x) || !wn_check_mask_fits(cx, x, 0, mask))
+        return NULL;
+    if (!wn_bitmap_beside(cx, &bitmap, x, mask, NULL, bound)) return NULL;
+    wn_tensor *out = compress(cx, x, wn_ndim(mask), &bitmap);
+    if (out && wn_is_tracked(cx, x) && wn_numel(x) > 0) {
+        WN_OWNED wn_tensor *rows = rows_within_bound(cx, x, mask, &bitmap);
+        out = wn_record_copy(cx, out, rows);
+    }
+    return with_count(cx, out, &bitmap, count);
 }
 
 int wn_nonzero(wn_context *cx, const wn_tensor *x, int64_t out_len, wn_tensor *vectors[WN_MAX_DIMS]) {

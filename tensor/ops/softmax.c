@@ -1,4 +1,5 @@
 /* Softmax and its two variants, which share one entry of the backend. */
+#include "grad/record.h"
 #include "view/operand.h"
 #include "winnow/elementwise.h"
 
@@ -20,7 +21,7 @@ static wn_tensor *softmax(wn_context *cx, const wn_tensor *x, const wn_tensor *m
                 wn_operand(cx, &from, x, x->array.dtype, ndim, shape) &&
                 (!mask || wn_operand(cx, &keep, mask, WN_BOOL, ndim, shape)) &&
                 wn_backend_of(x)->softmax(cx, &to, &from, mask ? &keep : NULL, along, logarithm);
-    return done ? wn_retain(out) : NULL;
+    return done ? wn_record_softmax(cx, wn_retain(out), x, along, logarithm) : NULL;
 }
 
 wn_tensor *wn_softmax(wn_context *cx, const wn_tensor *x, int64_t dim) {

@@ -1,5 +1,6 @@
 /* Sorting and ranking. A backend sorts along the last dimension, so another is first moved there as a view.
  */
+#include "grad/record.h"
 #include "view/operand.h"
 #include "winnow.h"
 
@@ -59,13 +60,22 @@ static wn_tensor *restore(wn_context *cx, const wn_tensor *ranked, const wn_tens
     return wn_contiguous(cx, moved);
 }
 
+/* Takes over both. The values are x's at those positions. */
+static wn_tensor *with_positions(wn_context *cx, wn_tensor *values, wn_tensor *found, const wn_tensor *x,
+                                 int dim, wn_tensor **positions) {
+    OWNED_RANKING ranking both = {values, found};
+    wn_tensor *out = found ? wn_record_gather(cx, wn_retain(values), x, dim, found) : NULL;
+    if (out && positions) *positions = wn_retain(found);
+    return out;
+}
+
 static wn_tensor *first_k(wn_context *cx, const wn_tensor *x, int dim, int64_t k, bool descending,
                           wn_tensor **positions) {
     OWNED_RANKING ranking made = {0};
     if (!rank(cx, &made, x, dim, k, descending, true)) return NULL;
-    WN_OWNED wn_tensor *values = restore(cx, made.values, x, dim);
-    if (values && positions) *positions = restore(cx, made.positions, x, dim);
-    return !positions || *positions ? wn_retain(values) : NULL;
+    wn_tensor *values = restore(cx, made.values, x, dim);
+    if (!values || (!positions && !wn_is_tracked(cx, x))) return values;
+    return with_positions(cx, values, restore(cx, made.positions, x, dim), x, dim, positions);
 }
 
 static bool begin(wn_context *cx, const wn_tensor *x, int64_t dim, int *along, wn_tensor **positions) {
@@ -119,7 +129,7 @@ wn_tensor *wn_kthvalue(wn_context *cx, const wn_tensor *x, int64_t k, int64_t di
     if (!begin(cx, x, dim, &along, positions) || !check_k(cx, k, 1, x, along) ||
         !rank(cx, &made, x, along, k, false, true))
         return NULL;
-    WN_OWNED wn_tensor *values = last_of(cx, made.values, x, along, keepdim);
-    if (values && positions) *positions = last_of(cx, made.positions, x, along, keepdim);
-    return !positions || *positions ? wn_retain(values) : NULL;
+    wn_tensor *values = last_of(cx, made.values, x, along, keepdim);
+    if (!values) return NULL;
+    return with_positions(cx, values, last_of(cx, made.positions, x, along, keepdim), x, along, positions);
 }

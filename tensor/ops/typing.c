@@ -11,7 +11,7 @@ const wn_op_traits wn_op_table[WN_OP_COUNT] = {WN_OPS(TRAITS)};
 typedef enum standing { NUMBER, NO_DIMENSIONS, DIMENSIONS, STANDINGS } standing;
 
 static standing standing_of(const wn_tensor *x) {
-    return x->is_number ? NUMBER : wn_layout_of(x)->ndim == 0 ? NO_DIMENSIONS : DIMENSIONS;
+    return wn_promotes_as_number(x) ? NUMBER : wn_layout_of(x)->ndim == 0 ? NO_DIMENSIONS : DIMENSIONS;
 }
 
 wn_dtype wn_common_dtype(int count, const wn_tensor *const *inputs) {
@@ -94,7 +94,7 @@ static void keep_number_whole(wn_signature *signature, const wn_tensor *const *i
 
 static bool all_numbers(int count, const wn_tensor *const *inputs) {
     for (int i = 0; i < count; i++) {
-        if (!inputs[i]->is_number) return false;
+        if (!wn_promotes_as_number(inputs[i])) return false;
     }
     return true;
 }

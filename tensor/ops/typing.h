@@ -22,6 +22,10 @@ typedef struct wn_signature {
     wn_dtype result; /* may be narrower, or bool */
 } wn_signature;
 
+static inline bool wn_promotes_as_number(const wn_tensor *x) {
+    return x->is_number || x->stands_for_number;
+}
+
 /* Tensors with dimensions decide; those with none, and then numbers, count only if of a higher kind. */
 wn_dtype wn_common_dtype(int count, const wn_tensor *const *inputs);
 

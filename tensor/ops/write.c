@@ -2,6 +2,7 @@
  * repeated positions wins. */
 #include "ops/write.h"
 
+#include "grad/record.h"
 #include "lazy/evaluate.h"
 #include "view/dense.h"
 #include "view/operand.h"
@@ -18,17 +19,28 @@ static const char *refusal(const wn_context *cx, const wn_tensor *target) {
         return "strict mode: this is a live view, which PyTorch would have copied; clone() it, or to write "
                "into x use x[key] = v, index_view or masked_view";
     }
+    if (cx->recording && target->inherited.tracking.tape_id == cx->tape_id) {
+        return target->inherited.tracking.variable
+                   ? "a parameter cannot be written while it is being differentiated; clone() it first"
+                   : "a result of detach() cannot be written inside a differentiated function; clone() it "
+                     "first";
+    }
     return NULL;
 }
 
-static bool check_allowed(wn_context *cx, const wn_tensor *target) {
+bool wn_check_allowed(wn_context *cx, const wn_tensor *target) {
     const char *reason = refusal(cx, target);
     return !reason || wn_fail(cx, WN_ERROR_READ_ONLY, "%s", reason);
 }
 
 bool wn_guarded_store(wn_context *cx, const wn_tensor *target, wn_region region, wn_store *store,
                       const void *job) {
-    if (!check_allowed(cx, target) || !wn_log_write(cx, target, region)) return false;
+    if (!wn_check_allowed(cx, target)) return false;
+    /* A write that has been recorded comes here with recording paused. */
+    if (wn_is_tracked(cx, target))
+        return wn_fail(cx, WN_ERROR_ARGUMENT, "this write has no gradient; write into a detach():clone()");
+    if (target->storage->saved && !wn_protect_saved(cx, target, region.layout)) return false;
+    if (!wn_log_write(cx, target, region)) return false;
     cx->writing = true;
     bool stored = store(cx, job);
     cx->writing = false;
@@ -37,7 +49,7 @@ bool wn_guarded_store(wn_context *cx, const wn_tensor *target, wn_region region,
 
 bool wn_check_writable(wn_context *cx, const wn_tensor *target) {
     bool repeats;
-    if (!wn_given_any(cx, target) || !wn_may_continue(cx) || !check_allowed(cx, target) ||
+    if (!wn_given_any(cx, target) || !wn_may_continue(cx) || !wn_check_allowed(cx, target) ||
         !wn_has_repeats(cx, target, &repeats))
         return false;
     return !repeats ||
@@ -47,10 +59,11 @@ bool wn_check_writable(wn_context *cx, const wn_tensor *target) {
 
 /* An expanded source is copied at its own size. */
 static wn_tensor *snapshot(wn_context *cx, const wn_tensor *source, wn_dtype dtype) {
-    wn_array distinct;
-    wn_array_copy(&distinct, &source->array);
-    wn_layout_unexpand(&distinct.layout);
-    WN_OWNED wn_tensor *copy = wn_materialize(cx, wn_backend_of(source), &distinct, dtype);
+    wn_layout layout;
+    wn_layout_copy(&layout, wn_layout_of(source));
+    wn_layout_unexpand(&layout);
+    WN_OWNED wn_tensor *distinct = wn_tensor_view(cx, source, &layout, false);
+    WN_OWNED wn_tensor *copy = wn_copy_as(cx, distinct, dtype);
     return wn_expand(cx, copy, wn_ndim(source), wn_shape(source));
 }
 
@@ -90,6 +103,7 @@ static bool store_scatter(wn_context *cx, const void *job) {
 }
 
 bool wn_write(wn_context *cx, const wn_tensor *view, const wn_tensor *source, wn_combine how) {
+    if (wn_write_needs_gradient(cx, view, source)) return wn_tracked_write(cx, view, source, how);
     if (source && source->node) return wn_lazy_write(cx, view, source, how);
     bool is_plain = wn_is_plain_write(view, how);
     WN_OWNED wn_tensor *ready = wn_prepare_source(cx, view, source, !is_plain);

@@ -16,7 +16,10 @@ static inline wn_region wn_all_of(const wn_tensor *x) {
     return (wn_region){wn_layout_of(x), NULL};
 }
 
-/* What the gate refuses, said before any work is done; and also NULL, an interrupt, and a view in which two
+/* What the gate refuses, said before any work is done. */
+bool wn_check_allowed(wn_context *cx, const wn_tensor *target);
+
+/* The same, and also NULL, an interrupt, and a view in which two
  * positions share an element, of which only a scatter's own view may be written. */
 bool wn_check_writable(wn_context *cx, const wn_tensor *target);
 

@@ -1,6 +1,7 @@
 /* Dense copies of views, on their own device or another. */
 #include "view/dense.h"
 
+#include "grad/record.h"
 #include "lazy/evaluate.h"
 #include "winnow/select.h"
 
@@ -18,7 +19,9 @@ static wn_tensor *evaluate(wn_context *cx, const wn_tensor *x, wn_dtype dtype) {
 
 wn_tensor *wn_copy_as(wn_context *cx, const wn_tensor *x, wn_dtype dtype) {
     if (!wn_given_lazy(cx, x)) return NULL;
-    return x->node ? evaluate(cx, x, dtype) : wn_materialize(cx, wn_backend_of(x), &x->array, dtype);
+    wn_tensor *out =
+        x->node ? evaluate(cx, x, dtype) : wn_materialize(cx, wn_backend_of(x), &x->array, dtype);
+    return cx->recording ? wn_record_copy(cx, out, x) : out;
 }
 
 wn_tensor *wn_filled(wn_context *cx, const wn_backend *backend, wn_dtype dtype, int ndim,
@@ -58,5 +61,5 @@ wn_tensor *wn_transfer(wn_context *cx, const wn_tensor *x, const wn_backend *bac
     if (!out) return NULL;
     bool moved =
         wn_move_bytes(cx, backend, out->array.data, wn_backend_of(x), wn_data(dense), out->storage->bytes);
-    return moved ? wn_retain(out) : NULL;
+    return moved ? wn_record_copy(cx, wn_retain(out), dense) : NULL;
 }

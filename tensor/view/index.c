@@ -85,8 +85,13 @@ static bool is_vector(const wn_tensor *x) {
     return x && wn_layout_of(x)->ndim == 1;
 }
 
-static wn_tensor *compute_selected(wn_context *cx, const wn_tensor *x, wn_view_along *view, int64_t dim,
-                                   const wn_tensor *index) {
+/* A gradient needs the view's own snapshot of the index. */
+static bool is_copied_by_view(const wn_context *cx, const wn_tensor *x) {
+    return x && (x->node || wn_is_tracked(cx, x));
+}
+
+static wn_tensor *copy_of_view(wn_context *cx, const wn_tensor *x, wn_view_along *view, int64_t dim,
+                               const wn_tensor *index) {
     WN_OWNED wn_tensor *selected = view(cx, x, dim, index);
     return wn_clone(cx, selected);
 }
@@ -100,7 +105,7 @@ wn_tensor *wn_index_view(wn_context *cx, const wn_tensor *x, int64_t dim, const 
 
 wn_tensor *wn_index_select(wn_context *cx, const wn_tensor *x, int64_t dim, const wn_tensor *index) {
     if (!wn_check_strict_index(cx, index)) return NULL;
-    if (x && x->node) return compute_selected(cx, x, wn_index_view, dim, index);
+    if (is_copied_by_view(cx, x)) return copy_of_view(cx, x, wn_index_view, dim, index);
     wn_tensor *small = dim == 1 ? wn_small_index_select(cx, x, index) : NULL;
     if (small) return small;
     WN_OWNED_INDEXER wn_indexer indexer;
@@ -117,7 +122,7 @@ wn_tensor *wn_gather_view(wn_context *cx, const wn_tensor *x, int64_t dim, const
 
 wn_tensor *wn_gather(wn_context *cx, const wn_tensor *x, int64_t dim, const wn_tensor *index) {
     if (!wn_check_strict_index(cx, index)) return NULL;
-    if (x && x->node) return compute_selected(cx, x, wn_gather_view, dim, index);
+    if (is_copied_by_view(cx, x)) return copy_of_view(cx, x, wn_gather_view, dim, index);
     wn_tensor *small = dim == 1 && is_vector(x) ? wn_small_index_select(cx, x, index) : NULL;
     if (small) return small;
     WN_OWNED_INDEXER wn_indexer indexer;
@@ -126,7 +131,8 @@ wn_tensor *wn_gather(wn_context *cx, const wn_tensor *x, int64_t dim, const wn_t
 }
 
 wn_tensor *wn_take(wn_context *cx, const wn_tensor *x, const wn_tensor *index) {
-    wn_tensor *small = is_vector(x) ? wn_small_index_select(cx, x, index) : NULL;
+    bool is_tracked = wn_is_tracked(cx, x);
+    wn_tensor *small = is_vector(x) && !is_tracked ? wn_small_index_select(cx, x, index) : NULL;
     if (small) return small;
     if (!wn_given(cx, x) || !wn_check_integers(cx, index, "the index")) return NULL;
     WN_OWNED_INDEXER wn_indexer indexer;
@@ -136,10 +142,12 @@ wn_tensor *wn_take(wn_context *cx, const wn_tensor *x, const wn_tensor *index) {
     wn_layout_coalesce(&source);
     wn_rule rule = wn_position_rule(wn_numel(x), -1);
     bool parsed =
-        wn_indexer_add_index(cx, &indexer, index, &rule, source.ndim == 1) &&
+        wn_indexer_add_index(cx, &indexer, index, &rule, source.ndim == 1 && !is_tracked) &&
         wn_indexer_bind(cx, &indexer, &source, 0, source.ndim) &&
         wn_indexer_set_result(cx, &indexer, &source, 0, source.ndim, wn_ndim(index), wn_shape(index));
-    return parsed ? wn_indexer_copy(cx, &indexer) : NULL;
+    if (!parsed || !is_tracked) return parsed ? wn_indexer_copy(cx, &indexer) : NULL;
+    WN_OWNED wn_tensor *view = wn_indexer_view(cx, &indexer);
+    return wn_clone(cx, view);
 }
 
 wn_tensor *wn_take_along_dim(wn_context *cx, const wn_tensor *x, const wn_tensor *index, int64_t dim) {

@@ -6,13 +6,13 @@ local ALLOWED = {
   { "^tensor/winnow", { "^winnow/" } },
   { "^tensor/internal/", { "^winnow/" } },
   { "^tensor/core/", { "^winnow/", "^core/" } },
-  { "^tensor/view/", { "^winnow/", "^core/", "^view/" } },
+  { "^tensor/view/", { "^winnow/", "^core/", "^view/", "^lazy/", "^grad/record%.h" } },
   { "^tensor/ops/device%.c", { "^winnow/", "^core/", "^ops/", "^cpu/" } },
   -- k-means runs on the host for every device, over the sorted values or a summary of them.
   { "^tensor/ops/cluster%.c", { "^winnow/", "^core/", "^view/", "^ops/", "^cpu/cluster/" } },
   -- The host has two faster ways beside the general one, which every device takes.
   { "^tensor/ops/add_product%.c", { "^core/", "^view/", "^ops/", "^cpu/matmul/" } },
-  { "^tensor/ops/", { "^winnow/", "^internal/", "^core/", "^view/", "^ops/" } },
+  { "^tensor/ops/", { "^winnow/", "^internal/", "^core/", "^view/", "^ops/", "^lazy/", "^grad/record%.h" } },
   { "^tensor/lazy/", ABOVE_VIEWS },
   { "^tensor/grad/", ABOVE_VIEWS },
   { "^tensor/io/", { "^winnow/", "^core/", "^view/", "^ops/", "^io/" } },

@@ -3,12 +3,15 @@
 DIFFERENTIAL_FLAGS ?=
 differential = $(PEERS_PYTHON) -B spec/peers/differential/main.py --interpreter $(BUILD)/winnow
 
-.PHONY: check-differential check-differential-cuda check-porting
+.PHONY: check-differential check-differential-cuda check-porting check-gradients
 
-check-peers: check-differential check-porting
+check-peers: check-differential check-porting check-gradients
 
 check-differential: all $(PEERS) ## Compare 20,000 random programs with PyTorch
 	$(differential) $(DIFFERENTIAL_FLAGS)
+
+check-gradients: all $(PEERS) ## Compare the gradients of 10,000 random programs with PyTorch's
+	$(PEERS_PYTHON) -B spec/peers/differential/gradients.py --interpreter $(BUILD)/winnow $(DIFFERENTIAL_FLAGS)
 
 check-porting: all $(PEERS) ## Port 2,000 random PyTorch programs in strict mode, heeding its errors
 	$(PEERS_PYTHON) -B spec/peers/differential/porting.py --interpreter $(BUILD)/winnow

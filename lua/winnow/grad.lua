@@ -1,0 +1,128 @@
+-- wn.grad, wn.value_and_grad and wn.vjp. The engine keeps the tape; this file walks the tables.
+local require = select(2, ...)
+local private = require("winnow.private")
+local check, tree = require("winnow.check"), require("winnow.tree")
+local wn = private.wn
+
+---What one call of f left behind.
+---@class winnow.Recording
+---@field tape userdata
+---@field params any a tree like f's, which nobody else can change
+---@field numbers table<winnow.Tensor, integer> the number on the tape of each of its parameters
+---@field results table f's, untracked
+
+---@param value any
+---@return string
+local function describe(value)
+  if wn.is_tensor(value) then return ("%s %s"):format(value.dtype, value.shape) end
+  return value == nil and "nil" or "a " .. type(value)
+end
+
+---@param label string
+---@param f function
+---@param params any
+---@param ... any
+---@return winnow.Recording
+local function record(label, f, params, ...)
+  local arguments, numbers, tracked, count = table.pack(...), {}, {}, 0
+  local structure, results
+  ---One tensor in two slots is one parameter.
+  local function track(x)
+    if not tracked[x] and tree.is_float(x) then
+      tracked[x], count = private.track(label, x), count + 1
+      numbers[tracked[x]] = count
+    end
+    return tracked[x] or x
+  end
+  local tape = private.record(label, function()
+    structure = tree.map(params, track)
+    if count == 0 then
+      local given = type(params) == "table" and "a table with none" or describe(params)
+      check.fail(label, "the first argument must be a float tensor or nested tables of them, not " .. given)
+    end
+    results = table.pack(f(tree.map(params, track), table.unpack(arguments, 1, arguments.n)))
+    local first = results[1]
+    local is_single = label == "vjp" or (wn.is_tensor(first) and first:numel() == 1)
+    if tree.is_float(first) and is_single then
+      results[1] = private.set_result(label, first)
+    elseif type(first) ~= "number" then
+      local wanted = label == "vjp" and "a float tensor" or "one float, such as a sum() or a mean()"
+      check.fail(label, ("the function must return %s, not %s"):format(wanted, describe(first)))
+    end
+    for i = 2, results.n do
+      if wn.is_tensor(results[i]) and results[i].ndim == 0 then results[i] = results[i]:detach() end
+    end
+  end)
+  return { tape = tape, params = structure, numbers = numbers, results = results }
+end
+
+---@param label string
+---@param recording winnow.Recording
+---@param cotangent winnow.Tensor|number
+---@param keep boolean
+---@return any
+local function pull_back(label, recording, cotangent, keep)
+  local gradients = private.backward(label, recording.tape, cotangent, keep)
+  return tree.map(recording.params, function(x) return gradients[recording.numbers[x]] or x end)
+end
+
+---@param label string
+---@param f function
+---@param params any
+---@param ... any
+---@return any gradient, table results
+local function differentiate(label, f, params, ...)
+  local recording = record(label, f, params, ...)
+  local _ <close> = recording.tape
+  return pull_back(label, recording, 1, false), recording.results
+end
+
+local grad = {}
+
+---@param f function
+---@return function
+function grad.grad(f)
+  check.argument("grad", "f", f, "a function")
+  return function(...) return (differentiate("grad", f, ...)) end
+end
+
+---@param f function
+---@return function
+function grad.value_and_grad(f)
+  check.argument("value_and_grad", "f", f, "a function")
+  return function(...)
+    local gradient, results = differentiate("value_and_grad", f, ...)
+    local value = results[1]
+    return type(value) == "number" and value or value:item(), gradient, table.unpack(results, 2, results.n)
+  end
+end
+
+---@param f function
+---@param params any
+---@param ... any
+---@return winnow.Tensor, function, any ...
+function grad.vjp(f, params, ...)
+  check.argument("vjp", "f", f, "a function")
+  local recording = record("vjp", f, params, ...)
+  local results = recording.results
+  local result = wn.is_tensor(results[1]) and results[1] or wn.tensor(results[1], { dtype = "float64" })
+  local shape = tostring(result.shape)
+  recording.results = {}
+  local function pullback(cotangent)
+    if shape == "[]" and type(cotangent) ~= "userdata" then
+      check.argument("vjp", "the cotangent", cotangent or 1, check.NUMBER)
+    elseif not (wn.is_tensor(cotangent) and tostring(cotangent.shape) == shape) then
+      check.fail(
+        "vjp",
+        ("the cotangent must be a tensor of the result's shape, %s, not %s"):format(
+          shape,
+          describe(cotangent)
+        )
+      )
+    end
+    return pull_back("vjp", recording, cotangent or 1, true)
+  end
+  return result, pullback, table.unpack(results, 2, results.n)
+end
+
+return grad
