@@ -1,5 +1,7 @@
 /* Views by name. */
+#include "frame.h"
 #include "guards.h"
+#include "internal/split.h"
 #include "lazy.h"
 #include "module.h"
 
@@ -118,94 +120,56 @@ static int diagonal(vm_call *call) {
     return vm_result(call, wn_diagonal(call->cx, x, offset, dim_a, dim_b));
 }
 
-/* A tensor being cut along a dimension into the list on top of the stack. */
-typedef struct cutter {
-    const wn_tensor *x;
-    int64_t dim, size, done, count;
-} cutter;
-
-static cutter start_cutting(vm_call *call, int dim_slot) {
-    cutter cut = {.x = vm_tensor(call, 1)};
-    if (wn_ndim(cut.x) == 0) vm_error(call, "input has no dimensions");
-    cut.dim = vm_integer_or(call, dim_slot, 1);
-    vm_check(call, wn_size(call->cx, cut.x, cut.dim, &cut.size));
-    return cut;
-}
-
-/* An expanded view can have more rows than memory has room for views: the limit makes that fail at once. */
-static void push_piece_list(vm_call *call, int64_t count) {
-    enum { MAX_PIECES = 1 << 24 };
-    if (count > MAX_PIECES)
-        vm_error(call, "%lld pieces are too many; the most is %d", (long long)count, MAX_PIECES);
-    lua_createtable(call->L, (int)count, 0);
-}
-
-static void cut_piece(vm_call *call, cutter *cut, int64_t length) {
-    int64_t start = length > 0 ? cut->done + 1 : 1;
-    vm_result(call,
-              length == cut->size ? wn_retain(cut->x) : wn_narrow(call->cx, cut->x, cut->dim, start, length));
-    lua_rawseti(call->L, -2, ++cut->count);
-    cut->done += length;
-}
-
-static int64_t divide_up(int64_t a, int64_t b) {
-    return a / b + (a % b != 0);
-}
-
-static int cut_evenly(vm_call *call, cutter *cut, int64_t count, int64_t length) {
-    push_piece_list(call, count);
-    while (cut->count < count)
-        cut_piece(call, cut, length < cut->size - cut->done ? length : cut->size - cut->done);
+static int result_pieces(vm_call *call, wn_cut *cut, bool has_begun) {
+    vm_check(call, has_begun);
+    lua_createtable(call->L, (int)cut->count, 0);
+    for (int64_t piece = 1; piece <= cut->count; piece++) {
+        vm_result(call, wn_next_piece(call->cx, cut));
+        lua_rawseti(call->L, -2, piece);
+    }
     return 1;
 }
 
-static int cut_by_list(vm_call *call, cutter *cut, int slot) {
-    int64_t count = vm_list_length(call, slot);
-    push_piece_list(call, count);
-    while (cut->count < count) {
-        lua_rawgeti(call->L, slot, cut->count + 1);
-        int64_t length = vm_integer(call, -1);
+/* A list, or a vector, which on CUDA is waited for. */
+static const int64_t *read_sizes(vm_call *call, int slot, int64_t *count) {
+    const wn_tensor *vector = vm_tensor_at(call, slot);
+    if (vector && wn_ndim(vector) != 1) vm_expected(call, slot, "an integer, a list or a vector of integers");
+    if (vector) vm_result_nested(call, vm_stored(call, (wn_tensor *)vector));
+    int list = vector ? lua_gettop(call->L) : slot;
+    *count = vm_list_length(call, list);
+    int64_t *sizes = vm_scratch(call, (size_t)*count, sizeof *sizes);
+    for (int64_t i = 0; i < *count; i++) {
+        lua_rawgeti(call->L, list, i + 1);
+        sizes[i] = vm_integer(call, -1);
         lua_pop(call->L, 1);
-        if (length < 0) vm_error(call, "size %lld is negative", (long long)length);
-        if (length > cut->size - cut->done) {
-            vm_error(call, "the sizes add up to more than the dimension's %lld", (long long)cut->size);
-        }
-        cut_piece(call, cut, length);
     }
-    if (cut->done < cut->size) {
-        vm_error(call, "the sizes add up to %lld, not the dimension's %lld", (long long)cut->done,
-                 (long long)cut->size);
-    }
-    return 1;
+    return sizes;
 }
 
-/* x:split(size or list of sizes, dim = 1) gives a list */
+/* x:split(size or sizes, dim = 1) gives a list */
 static int split(vm_call *call) {
-    cutter cut = start_cutting(call, 3);
-    if (lua_istable(call->L, 2)) return cut_by_list(call, &cut, 2);
-    int64_t length = vm_integer(call, 2);
-    if (length < (cut.size > 0)) vm_error(call, "split_size must be positive, not %lld", (long long)length);
-    return cut_evenly(call, &cut, cut.size > 0 ? divide_up(cut.size, length) : 1, length);
+    const wn_tensor *x = vm_tensor(call, 1);
+    int64_t dim = vm_integer_or(call, 3, 1), count;
+    wn_cut cut;
+    if (!lua_istable(call->L, 2) && !vm_is_tensor(call, 2))
+        return result_pieces(call, &cut, wn_split(call->cx, &cut, x, dim, vm_integer(call, 2)));
+    const int64_t *sizes = read_sizes(call, 2, &count);
+    return result_pieces(call, &cut, wn_split_with_sizes(call->cx, &cut, x, dim, count, sizes));
 }
 
 /* x:chunk(chunks, dim = 1) gives a list */
 static int chunk(vm_call *call) {
-    cutter cut = start_cutting(call, 3);
-    int64_t chunks = vm_integer(call, 2);
-    if (chunks < 1) vm_error(call, "chunks must be positive, not %lld", (long long)chunks);
-    int64_t length = divide_up(cut.size, chunks);
-    return cut_evenly(call, &cut, length > 0 ? divide_up(cut.size, length) : chunks, length);
+    const wn_tensor *x = vm_tensor(call, 1);
+    int64_t chunks = vm_integer(call, 2), dim = vm_integer_or(call, 3, 1);
+    wn_cut cut;
+    return result_pieces(call, &cut, wn_chunk(call->cx, &cut, x, dim, chunks));
 }
 
 /* x:unbind(dim = 1) gives a list */
 static int unbind(vm_call *call) {
-    cutter cut = start_cutting(call, 2);
-    push_piece_list(call, cut.size);
-    for (int64_t position = 1; position <= cut.size; position++) {
-        vm_result(call, wn_select(call->cx, cut.x, cut.dim, position));
-        lua_rawseti(call->L, -2, position);
-    }
-    return 1;
+    const wn_tensor *x = vm_tensor(call, 1);
+    wn_cut cut;
+    return result_pieces(call, &cut, wn_unbind(call->cx, &cut, x, vm_integer_or(call, 2, 1)));
 }
 
 void vm_open_views(vm_module *module) {

@@ -1,23 +1,12 @@
-/* Writes. A function without the trailing underscore does the same to a clone, and returns that. */
+/* Writes. A function without the trailing underscore returns a new tensor instead. */
 #include <stdio.h>
 
 #include "frame.h"
 #include "internal/grad.h"
-#include "internal/lazy.h"
+#include "internal/out_of_place.h"
 #include "module.h"
 
-enum { IN_PLACE, ON_CLONE };
-
-static wn_tensor *target_of(vm_call *call) {
-    wn_tensor *x = vm_tensor(call, 1);
-    return call->data == ON_CLONE ? vm_hold(call, wn_clone(call->cx, x)) : x;
-}
-
-static int finish(vm_call *call, const wn_tensor *target, bool succeeded) {
-    if (call->data == IN_PLACE) return vm_result_self(call, succeeded);
-    vm_check(call, succeeded);
-    return vm_result(call, wn_retain(target));
-}
+enum { IN_PLACE, OUT_OF_PLACE };
 
 /* x:copy_(src) */
 static int copy(vm_call *call) {
@@ -48,19 +37,18 @@ static int swap(vm_call *call) {
 
 /* x:masked_fill_(mask, value) */
 static int masked_fill(vm_call *call) {
-    const wn_tensor *input = vm_tensor(call, 1), *mask = vm_tensor_or_list(call, 2, WN_BOOL);
-    const wn_tensor *value = vm_operand(call, 3);
-    if (call->data == ON_CLONE && (wn_is_lazy(input) || wn_is_lazy(mask) || wn_is_lazy(value)))
-        return vm_result(call, wn_lazy_masked_fill(call->cx, input, mask, value));
-    wn_tensor *x = target_of(call);
-    return finish(call, x, wn_masked_fill(call->cx, x, mask, value));
+    wn_tensor *x = vm_tensor(call, 1);
+    const wn_tensor *mask = vm_tensor_or_list(call, 2, WN_BOOL), *value = vm_operand(call, 3);
+    if (call->data == OUT_OF_PLACE) return vm_result(call, wn_masked_filled(call->cx, x, mask, value));
+    return vm_result_self(call, wn_masked_fill(call->cx, x, mask, value));
 }
 
 /* x:masked_scatter_(mask, source) */
 static int masked_scatter(vm_call *call) {
-    wn_tensor *x = target_of(call);
-    const wn_tensor *mask = vm_tensor_or_list(call, 2, WN_BOOL);
-    return finish(call, x, wn_masked_scatter(call->cx, x, mask, vm_source(call, 3, x)));
+    wn_tensor *x = vm_tensor(call, 1);
+    const wn_tensor *mask = vm_tensor_or_list(call, 2, WN_BOOL), *source = vm_source(call, 3, x);
+    if (call->data == OUT_OF_PLACE) return vm_result(call, wn_masked_scattered(call->cx, x, mask, source));
+    return vm_result_self(call, wn_masked_scatter(call->cx, x, mask, source));
 }
 
 /* The arguments that all scatters start with. */
@@ -71,7 +59,7 @@ typedef struct scattering {
 } scattering;
 
 static scattering read_scattering(vm_call *call) {
-    scattering job = {.x = target_of(call)};
+    scattering job = {.x = vm_tensor(call, 1)};
     job.dim = vm_integer(call, 2);
     job.index = vm_tensor_or_list(call, 3, WN_INT64);
     job.source = vm_source(call, 4, job.x);
@@ -79,13 +67,19 @@ static scattering read_scattering(vm_call *call) {
 }
 
 static int scatter_elements(vm_call *call, scattering job, wn_combine how, bool include_self) {
-    return finish(call, job.x,
-                  wn_scatter(call->cx, job.x, job.dim, job.index, job.source, how, include_self));
+    if (call->data == OUT_OF_PLACE)
+        return vm_result(call,
+                         wn_scattered(call->cx, job.x, job.dim, job.index, job.source, how, include_self));
+    return vm_result_self(call,
+                          wn_scatter(call->cx, job.x, job.dim, job.index, job.source, how, include_self));
 }
 
 static int scatter_slices(vm_call *call, scattering job, wn_combine how, bool include_self) {
-    return finish(call, job.x,
-                  wn_index_scatter(call->cx, job.x, job.dim, job.index, job.source, how, include_self));
+    if (call->data == OUT_OF_PLACE)
+        return vm_result(
+            call, wn_index_scattered(call->cx, job.x, job.dim, job.index, job.source, how, include_self));
+    return vm_result_self(
+        call, wn_index_scatter(call->cx, job.x, job.dim, job.index, job.source, how, include_self));
 }
 
 static wn_combine read_reduction(vm_call *call, int slot) {
@@ -117,28 +111,11 @@ static int index_replace(vm_call *call) {
     return scatter_slices(call, read_scattering(call), WN_COMBINE_REPLACE, true);
 }
 
-static double as_real(wn_scalar value) {
-    return value.dtype == WN_FLOAT64 ? value.real : (double)value.integer;
-}
-
-static wn_scalar product(wn_scalar a, wn_scalar b) {
-    if (a.dtype == WN_FLOAT64 || b.dtype == WN_FLOAT64) return wn_real(as_real(a) * as_real(b));
-    return wn_integer((int64_t)((uint64_t)a.integer * (uint64_t)b.integer));
-}
-
-/* A Lua value stays a wn_number, so that it still fits every device and dtype. */
-static wn_tensor *scaled_source(vm_call *call, int slot, const wn_tensor *source, wn_scalar alpha) {
-    wn_scalar value;
-    if (vm_to_scalar(call->L, slot, &value)) return vm_hold(call, wn_number(call->cx, product(value, alpha)));
-    const wn_tensor *factors[] = {vm_hold(call, wn_lazy(call->cx, source)),
-                                  vm_hold(call, wn_number(call->cx, alpha))};
-    return vm_hold(call, wn_apply(call->cx, wn_op_find("mul"), 2, factors));
-}
-
 /* x:index_add_(dim, index, source, {alpha = 1}) */
 static int index_add(vm_call *call) {
     scattering job = read_scattering(call);
-    if (vm_given(call, 5)) job.source = scaled_source(call, 4, job.source, vm_scalar(call, 5));
+    if (vm_given(call, 5))
+        job.source = vm_hold(call, wn_scaled_source(call->cx, job.source, vm_scalar(call, 5)));
     return scatter_slices(call, job, WN_COMBINE_SUM, true);
 }
 
@@ -154,7 +131,7 @@ static void register_twins(vm_module *module, const char *name, const char *para
     char in_place_name[32];
     snprintf(in_place_name, sizeof in_place_name, "%s_", name);
     vm_register(module, &(vm_function){in_place_name, parameters, body, VM_LAZY, IN_PLACE});
-    vm_register(module, &(vm_function){name, parameters, body, VM_LAZY, ON_CLONE});
+    vm_register(module, &(vm_function){name, parameters, body, VM_LAZY, OUT_OF_PLACE});
 }
 
 void vm_open_writes(vm_module *module) {

@@ -73,7 +73,7 @@ diagonal(input, offset?: integer, dim1?: integer, dim2?: integer) -> Tensor
   A view of a diagonal of two dimensions, by default the first two, as a new last dimension.
   > wn.tensor{{1, 2}, {3, 4}}:diagonal() --> {1, 4} int64[2] strided view
 
-split(input, split_size: Shape, dim?) -> Tensor[]
+split(input, split_size: integer|Index, dim?) -> Tensor[]
   A list of views, of one size or of the listed sizes, along a dimension that defaults to the first.
   > wn.arange(5):split({2, 3})[2] --> {3, 4, 5} int64[3]
 
