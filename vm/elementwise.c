@@ -2,6 +2,8 @@
  * it has that form, a method that works in place; the few with further arguments have bodies of their own. */
 #include "guards.h"
 
+#include "internal/op_forms.h"
+
 #include <stdio.h>
 #include <string.h>
 

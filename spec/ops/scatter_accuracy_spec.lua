@@ -218,9 +218,12 @@ end)
 
 describe("a scatter of an expression", function()
   it("is one reduction, however many panels it is evaluated in", function()
-    local n = 600000
-    local ones, index = wn.ones(1):expand(n), all_to(1, 1):expand(n)
-    same(t({ 7.0 }):index_reduce_(1, index, ones:lazy() * 3, "mean", { include_self = false }), { 3 })
+    local n = 1100000
+    local ramp, index = wn.arange(n, { dtype = "float64" }), all_to(1, 1):expand(n)
+    same(
+      of("float64", { 7 }):index_reduce_(1, index, ramp:lazy() * 2, "mean", { include_self = false }),
+      { n + 1 }
+    )
   end)
 
   it("reads its rows in sorted order", function()

@@ -2,6 +2,7 @@
 #include "winnow/elementwise.h"
 
 #include "grad/record.h"
+#include "internal/op_forms.h"
 #include "lazy/expression.h"
 #include "ops/typing.h"
 #include "ops/write.h"

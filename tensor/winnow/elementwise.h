@@ -14,14 +14,6 @@ WN_API int wn_op_find(const char *name);
 WN_API const char *wn_op_name(int op);
 WN_API int wn_op_arity(int op);
 
-/* Whether PyTorch has a form of it that works in place, such as exp_. */
-WN_API bool wn_op_has_in_place(int op);
-
-/* The number, for wn_apply, of "div" with the rounding mode "floor" or "trunc", or of "gelu" with the
- * approximation "none" or "tanh". It is `op` itself if `mode` is NULL, and -1, with a message, for any other
- * mode. */
-WN_API int wn_op_with_mode(wn_context *cx, int op, const char *mode);
-
 /* op(inputs...) as a new dense tensor. `count` is the arity, but "add" and "sub" take a wn_number as an
  * optional third input, which scales the second. Either bound of "clamp" may be NULL. "softplus" takes beta
  * and the threshold as wn_numbers. */

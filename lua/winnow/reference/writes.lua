@@ -36,7 +36,8 @@ scatter_add[_](input, dim, index, src: Source) -> Tensor
 
 scatter_reduce[_](input, dim, index, src: Source, reduce: string, {include_self: boolean}) -> Tensor
   As `scatter`, combining by "sum", "prod", "mean", "amin" or "amax". With `include_self = false` the old
-  value of a selected position does not count.
+  value of a selected position does not count. Floats are as accurate as in `sum`, and are rounded once.
+  A mean of integers is floored, and never wraps.
   > wn.arange(3):scatter_reduce(1, {1, 1}, {9, 5}, "amax") --> {9, 2, 3} int64[3]
 
 index_copy[_](input, dim, index, source: Source) -> Tensor

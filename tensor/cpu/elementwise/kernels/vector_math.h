@@ -45,18 +45,18 @@ WN_SHARED __m256d wn_size_d(__m256d a) {
 /* SLEEF reduces an angle in one of three ways, and its releases choose by the largest lane. So lanes on
  * different sides of its two bounds go in separate calls. */
 WN_SHARED __m256 wn_by_size_f(__m256 (*function)(__m256), __m256 a) {
-    __m256 near = (__m256)(wn_size_f(a) < 125.0F), within = (__m256)(wn_size_f(a) < 39000.0F);
-    __m256 result = function(_mm256_and_ps(near, a));
-    if (_mm256_movemask_ps(near) == 0xFF) return result;
-    result = WN_CHOOSE_F(near, result, function(_mm256_and_ps(within, a)));
+    __m256 near = (__m256)(wn_size_f(a) < 125.0F);
+    if (_mm256_movemask_ps(near) == 0xFF) return function(a);
+    __m256 within = (__m256)(wn_size_f(a) < 39000.0F), result = function(_mm256_and_ps(within, a));
+    if (_mm256_movemask_ps(near)) result = WN_CHOOSE_F(near, function(_mm256_and_ps(near, a)), result);
     return _mm256_movemask_ps(within) == 0xFF ? result : WN_CHOOSE_F(within, result, function(a));
 }
 
 WN_SHARED __m256d wn_by_size_d(__m256d (*function)(__m256d), __m256d a) {
-    __m256d near = (__m256d)(wn_size_d(a) < 15.0), within = (__m256d)(wn_size_d(a) < 1e14);
-    __m256d result = function(_mm256_and_pd(near, a));
-    if (_mm256_movemask_pd(near) == 0xF) return result;
-    result = WN_CHOOSE_D(near, result, function(_mm256_and_pd(within, a)));
+    __m256d near = (__m256d)(wn_size_d(a) < 15.0);
+    if (_mm256_movemask_pd(near) == 0xF) return function(a);
+    __m256d within = (__m256d)(wn_size_d(a) < 1e14), result = function(_mm256_and_pd(within, a));
+    if (_mm256_movemask_pd(near)) result = WN_CHOOSE_D(near, function(_mm256_and_pd(near, a)), result);
     return _mm256_movemask_pd(within) == 0xF ? result : WN_CHOOSE_D(within, result, function(a));
 }
 
