@@ -70,7 +70,7 @@ def segment_softmax() -> Workload:
     n = random.integers(1, 80, 100_000)
     x = floats(int(n.sum()))
     tx, tn = tensor(x), tensor(n)
-    ids = tn.repeat_interleave()
+    ids = torch.repeat_interleave(tn)
 
     def by_segment_reduce() -> torch.Tensor:
         tops = torch.segment_reduce(tx, "max", lengths=tn, unsafe=True)

@@ -21,9 +21,9 @@ struct wn_attention {
     /* The forward pass fills this dense array; a query that sees no key gets zeros. NULL in backward. */
     const wn_array *out;
 
-    /* Backward reads the result's gradient, and `dots`, which is like log_sums and holds each row of that
-     * gradient dot the same row of the result. The other three are dense zeros of the compute dtype, which
-     * become the gradients. */
+    /* Backward reads the result's gradient, in the compute dtype, and `dots`, which is like log_sums and
+     * holds each row of that gradient dot the same row of the result. The other three are dense zeros of the
+     * compute dtype, which become the gradients. */
     const wn_array *gradient, *dots, *q_gradient, *k_gradient, *v_gradient;
 };
 

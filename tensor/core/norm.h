@@ -13,9 +13,9 @@ struct wn_norm {
     double eps;
     bool is_centred; /* if not, the mean is taken to be 0 */
 
-    /* NULL in the forward pass. Otherwise it is the result's gradient, `out` takes in's, and the dense
-     * float64 `sums`, [parts, 2, width], takes the gradients of the weight and of the bias. Part p covers
-     * ceil(rows / parts) rows from p times that many, and none is empty. */
+    /* NULL in the forward pass. Otherwise it is the result's gradient, in the compute dtype, `out` takes
+     * in's, and the dense float64 `sums`, [parts, 2, width], takes the gradients of the weight and of the
+     * bias. Part p covers ceil(rows / parts) rows from p times that many, and none is empty. */
     const wn_array *gradient, *sums;
 };
 

@@ -3,7 +3,7 @@
 ARGS ?=
 bench = BUILD=$(BUILD) $(PEERS_PYTHON) scripts/bench/$(1).py
 
-.PHONY: bench bench-sweep bench-jobs bench-memory performance demo check-pack
+.PHONY: bench bench-sweep bench-jobs bench-packed bench-memory performance demo check-pack
 
 bench: all $(PEERS) ## Time the workloads beside NumPy, PyTorch, Arrow and JAX, which it installs
 	$(call bench,race) $(ARGS)
@@ -15,6 +15,9 @@ bench-sweep: all $(PEERS) ## Compare selections with NumPy across sizes, densiti
 bench-jobs: all $(PEERS) ## Time the examples beside the same programs in PyTorch
 	$(call bench,jobs) $(ARGS)
 
+bench-packed: all $(PEERS) ## Check and time packed MiniLM, which it downloads, and a packed training step
+	$(call bench,packed_models) $(ARGS)
+
 bench-memory: all ## Measure peak memory, and fail if it breaks a promise
 	$(BUILD)/winnow scripts/bench/footprint.lua
 
@@ -23,6 +26,7 @@ performance: all $(PEERS) ## Run all the benchmarks and write their results into
 	$(MAKE) bench-sweep
 	$(MAKE) bench-jobs
 	$(MAKE) bench-cluster
+	$(MAKE) bench-packed
 	$(call bench,publish)
 
 demo: all ## Show views and selections, with their bytes and times against copies
