@@ -17,6 +17,12 @@ for _, call in ipairs({
   { "x:scatter_reduce_(1, y:view(-1, 1):expand(300, 256), x, 'mean')", rows, order },
   { "x:masked_scatter_(y, x)", long, 'view("dense", "bool", 80000)' },
   { "x:nonzero()", rows },
+  {
+    "wn.value_and_grad(function(p) local h = p[y]:exp(); h[1] = p[2]; return h:matmul(p:t()):amax(2):sum() end)(x)",
+    'view("dense", "float32", 4, 6)',
+    "wn.tensor({ 1, 3, 3 })",
+  },
+  { "wn.grad(function(p) return (p:lazy() * y):tanh():softmax(1)[1] end)(x)", "wn.ones(3)", "wn.ones(3)" },
   { "(x:lazy() * x[y]):sum(1), (x:lazy() + 1)[y]:t():clone(), x:allclose(x[y])", rows, order },
   { "x:index_add_(1, y, x[y]:lazy() * 2)", rows, order },
   { "x:add_(x:lazy()[{ { 1 } }] * y:lazy():unsqueeze(2))", rows, order },

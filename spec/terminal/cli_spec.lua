@@ -88,6 +88,14 @@ describe("the interpreter #cpu #process", function()
     function() same({ "function\n", 0, "" }, { run({ "-e", "print(type(require('lfs').dir))" }) }) end
   )
 
+  it("leaves no tracking behind when Ctrl-C stops a differentiated call", function()
+    local code = [[
+      KILLER = io.popen('sleep 0.1; kill -INT $PPID')
+      local _, message = pcall(wn.grad(function(x) KEPT = x * 2; while true do end end), wn.ones(2))
+      print(message:match("interrupted"), KEPT:sum(), wn.grad(wn.sum)(KEPT)[1])]]
+    same({ "interrupted\t4.0\t1.0\n", 0, "" }, { run({ "-e", code }, "timeout 20") })
+  end)
+
   it("stops Lua code and the engine on Ctrl-C", function()
     local start = "KILLER = io.popen('sleep 0.1; kill -INT $PPID') "
     for _, work in ipairs({ "while true do end", "wn.ones(1):expand(1 << 46):sum()" }) do

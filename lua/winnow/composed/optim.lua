@@ -257,7 +257,7 @@ bodies["optim.clip_grad_norm_"] = function(grads, max_norm)
     local g = flat[name]
     if tree.is_float(g) and not is_seen[g] then
       is_seen[g], distinct[#distinct + 1] = true, private.trained_part("clip_grad_norm_", g)
-      local squares = common.widened(g:lazy()):square():sum({ dtype = "float64" }) --[[@as winnow.Tensor]]
+      local squares = common.widened(g:lazy()):square():sum():to("float64") --[[@as winnow.Tensor]]
       total = total and total + squares:to(total.device) or squares
     end
   end
