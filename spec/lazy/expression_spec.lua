@@ -218,6 +218,20 @@ describe("evaluating an expression", function()
     assert.are.equal(2.0 ^ 127, e[e:gt(0)]:mean())
   end)
 
+  it("adds up long runs and counts their masks #cpu", function()
+    local x, y, z = wn.arange(300007) % 7, wn.arange(300007) % 5, wn.arange(300007) % 3
+    local a, b, c = x:to("float32"):lazy(), y:to("float32"), z:to("float32")
+    same(
+      { (a * wn.tensor({ 2.0 })):sum(), (a * b):sum(), (a * b + c):sum() },
+      { x:sum() * 2, (x * y):sum(), (x * y + z):sum() }
+    )
+    same(
+      (a * b)[a:gt(2) & c:lazy():lt(2)]:mean(),
+      (x * y)[x:gt(2) & z:lt(2)]:mean({ dtype = "float64" }),
+      1e-6
+    )
+  end)
+
   it("takes empty operands", function()
     local e = wn.zeros(0, 3):lazy() + wn.ones(3)
     same({ e:clone().shape, e:sum(1), e:t().shape, e[e:gt(0)]:sum() }, { { 0, 3 }, { 0, 0, 0 }, { 3, 0 }, 0 })

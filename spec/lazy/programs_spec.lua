@@ -198,6 +198,10 @@ end
 
 local function narrow_program(shape, first) return programs.pair(shape, 8, first) end
 
+local function plain_program(shape, first) return programs.plain_pair(shape, 10, first) end
+
+local BLOCKS = { { 200 }, { 5, 64 }, { 21, 128 }, { 3, 7, 192 }, { 40, 50 }, { 2, 1100 }, { 3, 1088 } }
+
 local function wide_program(shape, first)
   local pair = programs.pair(shape, 3, first)
   return { pair[1], programs.widened(pair[2]) }
@@ -211,6 +215,10 @@ for _, sink in ipairs(support.sorted_keys(sinks)) do
 
     it("agree over many tiles #cpu", function()
       run(sink, 10, function() return choice(LARGE) end, narrow_program)
+    end)
+
+    it("agree in registers #cpu", function()
+      run(sink, 60, function() return choice(BLOCKS) end, plain_program)
     end)
 
     it("agree by panels #cpu", function()

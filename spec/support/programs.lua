@@ -58,12 +58,12 @@ local views = {
 function programs.target(shape, dtype) return choice(views)(shape, dtype) end
 
 -- A tensor that broadcasts to the shape.
-local function operand(shape)
-  if chance(0.05) then return wn.tensor(choice(NUMBERS)):to(programs.dtype()) end
+local function operand(shape, dtype)
+  if chance(0.05) then return wn.tensor(choice(NUMBERS)):to(dtype) end
   local own = { table.unpack(shape, chance(0.15) and draw(#shape) or 1) }
   if chance(0.25) then own[draw(#own)] = 1 end
   if chance(0.05) then return wn.codebook(dense({ 5 }, "float32"), wn.randint(1, 5, own)) end
-  return programs.target(own, programs.dtype())
+  return programs.target(own, dtype)
 end
 
 -- Applies a function to the eager and to the lazy sides of some pairs. They must fail alike, but that a zero
@@ -93,7 +93,7 @@ local function step(pairs_so_far, shape)
   local function earlier() return pairs_so_far[math.max(draw(#pairs_so_far), draw(#pairs_so_far))] end
   local function any()
     if chance(0.3) then return plain(choice(NUMBERS)) end
-    return chance(0.5) and earlier() or plain(operand(shape))
+    return chance(0.5) and earlier() or plain(operand(shape, programs.dtype()))
   end
   local last, kind, dtype, alpha = pairs_so_far[#pairs_so_far], draw(12), programs.dtype(), draw(3)
   local function bool(x) return wn.ne(x, 0) end
@@ -119,6 +119,41 @@ function programs.pair(shape, length, first)
   local made = { { first, first:lazy() } }
   for _ = 1, draw(length) do
     made[#made + 1] = step(made, shape)
+  end
+  return made[#made]
+end
+
+local PLAIN_UNARY = words("neg abs square relu reciprocal isnan logical_not")
+local PLAIN_BINARY =
+  words("add sub mul div minimum maximum eq ne lt le gt ge logical_and logical_or logical_xor")
+local ODD_VALUES = { 0.0, -0.0, 1, math.huge, 0 / 0 }
+
+-- The same of plain float32 arithmetic and masks, which the CPU keeps in registers, with ties, zeros and NaN.
+function programs.plain_pair(shape, length, first)
+  local function leaf()
+    local x = operand(shape, chance(0.85) and "float32" or choice({ "bool", "float16", "int32" }))
+    if x.dtype ~= "float32" or x.ndim == 0 or x:is_codebook() then return x end
+    return x:masked_fill_(x:abs():lt(1), choice(ODD_VALUES))
+  end
+  first = first or programs.target(shape, "float32")
+  local made = { { first, first:lazy() } }
+  local function any()
+    if chance(0.3) then return plain(choice({ 0, -0.0, 1, 0.5, -2 })) end
+    return chance(0.5) and choice(made) or plain(leaf())
+  end
+  for _ = 1, draw(length) do
+    local kind, last, next_pair = draw(8), made[#made]
+    if kind == 1 then
+      next_pair = both(wn[choice(PLAIN_UNARY)], last)
+    elseif kind == 2 then
+      next_pair = both(function(c, a, b) return wn.where(wn.gt(c, 0), a, b) end, last, any(), any())
+    elseif kind == 3 then
+      next_pair = both(function(x) return x:to("float32") end, last)
+    else
+      local pair = chance(0.7) and { last, any() } or { any(), last }
+      next_pair = both(wn[choice(PLAIN_BINARY)], table.unpack(pair))
+    end
+    made[#made + 1] = next_pair
   end
   return made[#made]
 end

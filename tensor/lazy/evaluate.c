@@ -24,6 +24,7 @@ typedef struct needs {
     bool any_order;  /* it follows its source's memory */
     bool is_checked; /* the divisors are known to be good */
     bool waits;      /* for the check of the divisors */
+    bool counts;     /* how often the condition of its last step is true */
     int64_t least_panel;
 } needs;
 
@@ -52,9 +53,9 @@ static bool prepare(wn_context *cx, wn_evaluation *evaluation, const wn_tensor *
     if (!wn_runs_in_strips(x, program))
         return wn_panels_open(cx, &evaluation->panels, program, x, wn_max(1, sink.least_panel));
     int order[WN_MAX_DIMS];
-    evaluation->open =
-        wn_cpu_program_open(cx, program, wn_layout_of(x),
-                            sink.any_order ? order_of_memory(program, order) : NULL, &evaluation->computed);
+    evaluation->open = wn_cpu_program_open(cx, program, wn_layout_of(x),
+                                           sink.any_order ? order_of_memory(program, order) : NULL,
+                                           sink.counts, &evaluation->computed);
     return evaluation->open != NULL;
 }
 
@@ -135,8 +136,7 @@ bool wn_lazy_reduce(wn_context *cx, wn_reduction how, double correction, const w
 
 bool wn_lazy_sum_and_count(wn_context *cx, const wn_array *out, const wn_array *count, const wn_tensor *x) {
     WN_OWNED_EVALUATION wn_evaluation evaluation = {0};
-    if (!prepare(cx, &evaluation, x, (needs){.any_order = true})) return false;
-    if (evaluation.open) evaluation.open->counts = true;
+    if (!prepare(cx, &evaluation, x, (needs){.any_order = true, .counts = true})) return false;
     if (!run_reduce(cx, &evaluation, WN_REDUCE_SUM, 0, out, every_dim(x))) return false;
     if (!evaluation.open)
         return wn_lazy_reduce(cx, WN_REDUCE_COUNT, 0, count, x->node->inputs[0], every_dim(x));

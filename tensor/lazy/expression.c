@@ -94,13 +94,14 @@ static bool make_room(wn_context *cx, walk *state) {
     return true;
 }
 
-/* The deepest input goes first, which keeps few values waiting at any time. NULL if all are listed. */
+/* The deepest input goes first, which keeps few values waiting at any time; of equals the first goes last,
+ * since an operation starts from it. NULL if all are listed. */
 static const wn_tensor *next_input(const walk *state, wn_vertex *vertex) {
     const wn_node *node = vertex->tensor->node;
     const wn_tensor *deepest = NULL;
     for (int i = 0; node && i < node->count; i++) {
         vertex->inputs[i] = *entry_for(state, node->inputs[i]) - 1;
-        if (vertex->inputs[i] < 0 && (!deepest || depth_of(node->inputs[i]) > depth_of(deepest)))
+        if (vertex->inputs[i] < 0 && (!deepest || depth_of(node->inputs[i]) >= depth_of(deepest)))
             deepest = node->inputs[i];
     }
     return deepest;

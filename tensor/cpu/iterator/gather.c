@@ -8,12 +8,6 @@
 /* Lines that are shorter come quicker by wn_iterator_move, which batches them. */
 enum { LINE_WORTH_FINDING = 8 };
 
-/* Whether each line is a run or one element repeated. */
-static bool has_plain_lines(const wn_layout *layout) {
-    int last = layout->ndim - 1;
-    return (layout->strides[last] == 0 || layout->strides[last] == 1) && !wn_layout_is_mapped(layout, last);
-}
-
 bool wn_pieces_stay_on_lines(const wn_layout *layout, wn_pieces pieces) {
     int64_t line = layout->shape[layout->ndim - 1], columns[WN_TILE], rows[WN_TILE], farthest = 0;
     if (pieces.length == 1 || layout->ndim == 1) return true;
@@ -43,7 +37,7 @@ static void move_pieces(const wn_iterator *iterator, wn_pieces pieces, void *to)
 static void gather_stored(const wn_iterator *iterator, wn_pieces pieces, void *to) {
     const wn_layout *layout = &iterator->array.layout;
     int64_t positions[WN_TILE], addresses[WN_TILE];
-    if (pieces.length == 1 || (has_plain_lines(layout) && wn_pieces_stay_on_lines(layout, pieces))) {
+    if (pieces.length == 1 || (wn_has_plain_lines(layout) && wn_pieces_stay_on_lines(layout, pieces))) {
         memcpy(positions, pieces.firsts, (size_t)(pieces.count + pieces.ahead) * sizeof *positions);
     } else {
         wn_list_elements(positions, pieces);
@@ -70,7 +64,7 @@ void wn_iterator_gather(const wn_iterator *iterator, wn_pieces pieces, wn_dtype 
 void wn_iterator_fetch_ahead(const wn_iterator *iterator, int64_t first, int64_t count, void *to) {
     const wn_layout *layout = &iterator->array.layout;
     int64_t line = layout->shape[layout->ndim - 1], width = wn_width(iterator->array.dtype);
-    if (layout->ndim == 1 || line < LINE_WORTH_FINDING || line > count || !has_plain_lines(layout)) {
+    if (layout->ndim == 1 || line < LINE_WORTH_FINDING || line > count || !wn_has_plain_lines(layout)) {
         wn_iterator_move(iterator, first, count, WN_READ, to);
         return;
     }

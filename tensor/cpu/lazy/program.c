@@ -20,14 +20,15 @@ enum {
 };
 
 wn_cpu_program *wn_cpu_program_open(wn_context *cx, const wn_program *program, const wn_layout *shape,
-                                    const int *order, wn_array *computed) {
+                                    const int *order, bool counts, wn_array *computed) {
     size_t bytes = sizeof(wn_cpu_program) + (size_t)program->leaf_count * sizeof(wn_iterator);
     wn_cpu_program *open = malloc(bytes);
     if (!open) {
         wn_fail_memory(cx, bytes);
         return NULL;
     }
-    *open = (wn_cpu_program){.program = program, .width = 1};
+    open->program = program, open->width = 1, open->counts = counts;
+    atomic_init(&open->true_count, 0);
     for (const wn_step *step = program->steps; step < program->steps + program->step_count; step++)
         open->width = (int)wn_max(open->width, wn_max(wn_width(step->dtype), wn_width(step->compute)));
     int64_t room = STRIP_MEMORY / (program->slot_count + SPARE_STRIPS) / open->width;
@@ -38,6 +39,7 @@ wn_cpu_program *wn_cpu_program_open(wn_context *cx, const wn_program *program, c
         if (order) wn_layout_permute(&computed->layout, order);
         wn_iterator_open(&open->leaves[k], computed);
     }
+    open->is_fused = wn_fuse(&open->fused, program, open->leaves, counts);
     int64_t sizes[WN_MAX_DIMS];
     int back[WN_MAX_DIMS];
     for (int d = 0; d < shape->ndim; d++) {
@@ -52,13 +54,7 @@ wn_cpu_program *wn_cpu_program_open(wn_context *cx, const wn_program *program, c
     return open;
 }
 
-/* The elements that one run of the steps computes: some pieces, or with no list those from `first` on. */
-typedef struct strip {
-    wn_pieces pieces;
-    int64_t first, count;
-} strip;
-
-static const void *load(const wn_iterator *leaf, const strip *where, void *slot) {
+static const void *load(const wn_iterator *leaf, const wn_strip *where, void *slot) {
     if (where->pieces.firsts) {
         wn_iterator_gather(leaf, where->pieces, leaf->array.dtype, slot);
         return slot;
@@ -82,26 +78,26 @@ static void apply(const wn_step *step, const void **inputs, int64_t count, char 
                   void *out) {
     wn_dtype given = wn_op_typing(step->op) == WN_TESTS ? WN_BOOL : step->compute;
     void *result = given == step->dtype ? out : spare + WN_MAX_INPUTS * pitch;
-    if (!wn_strips()->shortcut(step, result, inputs, count)) {
-        for (int i = 0; i < step->count; i++)
-            inputs[i] = as_dtype(&step->arguments[i], inputs[i], step->compute, count, spare + i * pitch);
-        WN_CHOSEN(wn_apply_portable, wn_apply_avx2)->run(step->op, step->compute, result, inputs, count);
-    }
+    for (int i = 0; i < step->count; i++)
+        inputs[i] = as_dtype(&step->arguments[i], inputs[i], step->compute, count, spare + i * pitch);
+    WN_CHOSEN(wn_apply_portable, wn_apply_avx2)->run(step->op, step->compute, result, inputs, count);
     if (result != out) wn_cast(out, step->dtype, result, given, count);
 }
 
-static void run_steps(wn_cpu_program *open, const strip *where, char *to) {
+/* Returns the count of true conditions, if that is wanted. */
+__attribute__((noinline)) static int64_t run_steps(const wn_cpu_program *open, const wn_strip *where,
+                                                   char *to) {
     const wn_program *program = open->program;
     const wn_step *last = program->steps + program->step_count - 1;
     _Alignas(64) char memory[STRIP_MEMORY];
     const void *slots[WN_CPU_MAX_SLOTS];
-    int64_t pitch = open->strip * open->width, count = where->count;
+    int64_t pitch = open->strip * open->width, count = where->count, true_count = 0;
     for (const wn_step *step = program->steps; step <= last; step++) {
         char *out = step == last ? to : memory + step->slot * pitch;
         const void *inputs[WN_MAX_INPUTS] = {0}, *result = out;
         for (int i = 0; i < step->count; i++)
             inputs[i] = step->arguments[i].slot == WN_NO_SLOT ? NULL : slots[step->arguments[i].slot];
-        if (step == last && open->counts) open->true_count += wn_strips()->count(inputs[0], count);
+        if (step == last && open->counts) true_count = wn_strips()->count(inputs[0], count);
         switch (step->kind) {
         case WN_STEP_LOAD: result = load(&open->leaves[step->leaf], where, out); break;
         case WN_STEP_CAST: result = as_dtype(step->arguments, inputs[0], step->dtype, count, out); break;
@@ -112,6 +108,19 @@ static void run_steps(wn_cpu_program *open, const strip *where, char *to) {
         slots[step->slot] = result;
         if (step == last) wn_cast(to, step->dtype, result, step->dtype, count);
     }
+    return true_count;
+}
+
+static bool run_fused(const wn_cpu_program *open, const wn_strip *where, void *to, wn_totals *totals) {
+    wn_dtype dtype = open->program->steps[open->program->step_count - 1].dtype;
+    return open->is_fused && where->count % WN_FUSED_BLOCK == 0 &&
+           wn_run_fused(&open->fused, open->leaves, where, dtype, to, totals);
+}
+
+static void run_strip(wn_cpu_program *open, const wn_strip *where, char *to) {
+    wn_totals totals = {0, 0};
+    if (!run_fused(open, where, to, &totals)) totals.true_count = run_steps(open, where, to);
+    if (open->counts) atomic_fetch_add_explicit(&open->true_count, totals.true_count, memory_order_relaxed);
 }
 
 /* From here on, positions count the program's own elements. */
@@ -122,8 +131,8 @@ static int result_width(const wn_cpu_program *open) {
 
 static void run_range(wn_cpu_program *open, int64_t first, int64_t count, char *to) {
     for (int64_t done = 0; done < count; done += open->strip) {
-        strip where = {.first = first + done, .count = wn_min(open->strip, count - done)};
-        run_steps(open, &where, to + done * result_width(open));
+        wn_strip where = {.first = first + done, .count = wn_min(open->strip, count - done)};
+        run_strip(open, &where, to + done * result_width(open));
     }
 }
 
@@ -137,7 +146,7 @@ static void run_pieces(wn_cpu_program *open, wn_pieces pieces, char *to) {
     for (int64_t done = 0; done < pieces.count; done += most) {
         int64_t count = wn_min(most, pieces.count - done), later = pieces.count + pieces.ahead - done - count;
         wn_pieces some = {pieces.firsts + done, count, wn_min(most, later), pieces.length};
-        run_steps(open, &(strip){some, 0, count * pieces.length}, to + done * bytes);
+        run_strip(open, &(wn_strip){some, 0, count * pieces.length}, to + done * bytes);
     }
 }
 
@@ -195,4 +204,29 @@ void wn_compute_pieces(const wn_iterator *iterator, wn_pieces pieces, void *to) 
     wn_addresses_of(firsts, &positions, positions.ndim, listed, pieces.count + pieces.ahead);
     pieces.firsts = firsts;
     run_pieces(open, pieces, to);
+}
+
+bool wn_sums_as_computed(const wn_iterator *iterator) {
+    const wn_layout *layout = &iterator->array.layout;
+    return iterator->is_computed && iterator->array.dtype == WN_FLOAT32 && layout->ndim == 1 &&
+           layout->terms[0].strides[0] == 1 && ((const wn_cpu_program *)layout->terms[0].map.data)->is_fused;
+}
+
+double wn_compute_sum(const wn_iterator *iterator, int64_t first, int64_t count) {
+    const wn_term *term = iterator->array.layout.terms;
+    wn_cpu_program *open = term->map.data;
+    wn_totals totals = {0, 0};
+    int64_t striped = wn_sum_stripes(&open->fused, open->leaves, term->offset + first, count, &totals);
+    count -= striped;
+    for (wn_strip where = {.first = term->offset + first + striped}; count > 0;
+         count -= where.count, where.first += where.count) {
+        where.count =
+            count < WN_FUSED_BLOCK ? count : wn_min(open->strip, count / WN_FUSED_BLOCK * WN_FUSED_BLOCK);
+        if (run_fused(open, &where, NULL, &totals)) continue;
+        float values[WN_TILE];
+        totals.true_count += run_steps(open, &where, (char *)values);
+        for (int64_t i = 0; i < where.count; i++) totals.sum += values[i];
+    }
+    if (open->counts) atomic_fetch_add_explicit(&open->true_count, totals.true_count, memory_order_relaxed);
+    return totals.sum;
 }

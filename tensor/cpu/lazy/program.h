@@ -5,7 +5,7 @@
 
 #include "core/context.h"
 #include "core/program.h"
-#include "cpu/iterator/iterator.h"
+#include "cpu/lazy/fuse.h"
 
 /* The slots share a fixed part of the stack, so more would leave strips too short to be worth a step. */
 enum { WN_CPU_MAX_SLOTS = 60 };
@@ -14,19 +14,33 @@ typedef struct wn_cpu_program {
     const wn_program *program;
     int64_t strip; /* the most elements that it computes at a time */
     int width;     /* of the widest dtype that a step gives or computes in */
-    /* If `counts` is set, `true_count` adds up the first argument of the last step, a bool, as it is read. */
+    /* With `counts`, `true_count` adds up the first argument of the last step, a bool, as the result is read.
+     */
     bool counts;
     _Atomic int64_t true_count;
+    bool is_fused;
+    wn_fused fused;
     wn_iterator leaves[];
 } wn_cpu_program;
 
 /* Sets `computed` to the program's result, of the given shape. It takes the leaves' dimensions in `order`,
  * or else as they are, and is read quickest in that order. The caller frees the open program. */
 wn_cpu_program *wn_cpu_program_open(wn_context *cx, const wn_program *program, const wn_layout *shape,
-                                    const int *order, wn_array *computed);
+                                    const int *order, bool counts, wn_array *computed);
+
+/* Whether each line is a run or one element repeated. */
+static inline bool wn_has_plain_lines(const wn_layout *layout) {
+    int last = layout->ndim - 1;
+    return (layout->strides[last] == 0 || layout->strides[last] == 1) && !wn_layout_is_mapped(layout, last);
+}
 
 /* For the iterators: any number of elements, or pieces, in the program's own dtype. */
 void wn_compute_range(const wn_iterator *iterator, int64_t first, int64_t count, char *to);
 void wn_compute_pieces(const wn_iterator *iterator, wn_pieces pieces, void *to);
+
+/* Whether an iterator is float32 whose sums the program can take in registers; and such a sum, which is as
+ * accurate as a fold's. */
+bool wn_sums_as_computed(const wn_iterator *iterator);
+double wn_compute_sum(const wn_iterator *iterator, int64_t first, int64_t count);
 
 #endif

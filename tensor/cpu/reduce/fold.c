@@ -4,6 +4,7 @@
 #include "cpu/reduce/fold.h"
 
 #include "cpu/iterator/kernels/maps.h"
+#include "cpu/lazy/program.h"
 #include "cpu/reduce/kernels/selected_sum.h"
 
 enum {
@@ -115,6 +116,11 @@ static int64_t fold_one_column(const wn_folder *folder, wn_accumulators into, in
     int64_t count = wn_min(length, STRETCH);
     if (is_masked_float_sum(folder)) {
         into.value->f64 = (seen ? into.value->f64 : 0) + sum_under_bitmap(&folder->in.array, first, count);
+        return count;
+    }
+    if (folder->fold.kind == WN_FOLD_SUM && folder->fold.dtype == WN_FLOAT32 &&
+        wn_sums_as_computed(&folder->in)) {
+        into.value->f64 = (seen ? into.value->f64 : 0) + wn_compute_sum(&folder->in, first, count);
         return count;
     }
     const void *values = wn_iterator_window(&folder->in, first, count, folder->fold.dtype);

@@ -2,7 +2,6 @@
 #ifndef WN_CPU_LAZY_KERNELS_STRIPS_H
 #define WN_CPU_LAZY_KERNELS_STRIPS_H
 
-#include "core/program.h"
 #include "cpu/isa.h"
 #include "cpu/iterator/iterator.h"
 
@@ -10,9 +9,6 @@ typedef struct wn_strip_kernels {
     /* The pieces' `firsts` count elements from `data`. A piece is a run, or its first element repeated. */
     void (*gather)(char *to, const char *data, wn_pieces pieces, int width);
     void (*repeat)(char *to, const char *data, wn_pieces pieces, int width);
-    /* Runs a step whose constant or condition the general loops would need spread over a strip of its own.
-     * `inputs` are the arguments as they are, NULL for a constant. False if it has no loop for the step. */
-    bool (*shortcut)(const wn_step *step, void *out, const void *const *inputs, int64_t count);
     /* How many bytes are not zero. */
     int64_t (*count)(const uint8_t *bytes, int64_t count);
 } wn_strip_kernels;
