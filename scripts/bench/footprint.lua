@@ -66,6 +66,29 @@ local function gibibyte_views()
   operations_through("a mask view of elements, across 1 GiB", x:view(-1)[half_true(x:numel())])
 end
 
+local function expressions()
+  local x, y = wn.randn(1 << 24), wn.randn(1 << 24)
+  local e, mask = x:lazy(), x:lazy():gt(0) & y:lazy():lt(0.5)
+  promise("row 16", 16, function() return e[e:gt(0)]:sum() end)
+  promise("row 17", 16, function() return (e - y):square()[mask]:mean() end)
+  promise("row 18 (result 22)", 22 + 16, function() return (e * 2 + y):masked_select(mask) end)
+  promise(
+    "`allclose`, `equal`, and `add_` across dtypes, 2^24",
+    16,
+    function() return x:allclose(y), x:equal(y), y:add_(mask:to("float16")) end
+  )
+  local rows, ids, weights = wn.randn(200000, 128), wn.randint(1, 200000, { 4096, 32 }), wn.randn(4096, 32, 1)
+  promise("row 19 (result 2)", 2 + 16, function() return (rows[ids]:lazy() * weights):sum(2) end)
+  local nodes, w = wn.randn(100000, 64), wn.randn(1000000, 1)
+  local from, to = wn.randint(1, #nodes, { #w }), wn.randint(1, #nodes, { #w })
+  promise("row 20 (result 3)", 3 + 16, function() return (nodes[from]:lazy() * nodes[to]):sum(2) end)
+  promise(
+    "row 21 (result 24)",
+    24 + 16,
+    function() return nodes:zeros_like():index_add_(1, to, nodes[from]:lazy() * w) end
+  )
+end
+
 local function rings()
   for _, mode in ipairs({ "incremental", "generational" }) do
     collectgarbage(mode)
@@ -111,6 +134,7 @@ end
 
 selections()
 gibibyte_views()
+expressions()
 rings()
 lua_heaps()
 print(table.concat(lines, "\n"))
