@@ -162,7 +162,7 @@ def race_training() -> None:
     times = take_rested_turns(
         [partial(measure, each, batches=1) for each in (winnow.timer(call), timer(twin))]
     )
-    peaks = [int(winnow.run(f"return peak_bytes(function() return {call} end)")), peak_bytes(twin)]
+    peaks = [int(winnow.run(f"return peak_bytes(function() return {call} end)").split()[0]), peak_bytes(twin)]
     winnow.close()
     rows = [
         ["Time", *map(show_time, times), f"{times[0] / times[1]:.2f}"],
