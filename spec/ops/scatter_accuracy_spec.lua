@@ -219,11 +219,9 @@ end)
 describe("a scatter of an expression", function()
   it("is one reduction, however many panels it is evaluated in", function()
     local n = 1100000
-    local ramp, index = wn.arange(n, { dtype = "float64" }), all_to(1, 1):expand(n)
-    same(
-      of("float64", { 7 }):index_reduce_(1, index, ramp:lazy() * 2, "mean", { include_self = false }),
-      { n + 1 }
-    )
+    local x, ramp = of("float64", { 7 }), wn.arange(n, { dtype = "float64" })
+    x:index_reduce_(1, all_to(1, 1):expand(n), ramp:lazy() * 2, "mean", { include_self = false })
+    same(x, { n + 1 })
   end)
 
   it("reads its rows in sorted order", function()
