@@ -3,6 +3,7 @@
 #include "access.hpp"
 
 #include "lanes.hpp"
+#include "order.hpp"
 #include "settings.hpp"
 #include "stats.hpp"
 
@@ -10,6 +11,9 @@
 
 namespace sim {
 namespace {
+
+// The least that a card moves to or from its memory.
+constexpr u64 SECTOR_BYTES = 32;
 
 struct Region {
     u64 base = 0;
@@ -99,7 +103,29 @@ void check_written(Warp &warp, const Instruction &instruction, const Region &reg
                       addresses[first_lane(fresh)] - region.base, region.size));
 }
 
-void count_traffic(const Mode &mode, Mask lanes, Access access) {
+u64 count_sectors(const u64 *addresses, Mask lanes) {
+    u64 sectors[LANES], *end = sectors;
+    for (int lane : LanesOf{lanes}) *end++ = addresses[lane] / SECTOR_BYTES;
+    std::sort(sectors, end);
+    return std::unique(sectors, end) - sectors;
+}
+
+void note_use(Launch &launch, const Allocation &allocation, const u64 *addresses, Mask lanes, u64 bytes,
+              bool writes) {
+    if (!allocation.touched[0].end && !allocation.touched[1].end) launch.touched.push_back(&allocation);
+    auto &range = allocation.touched[writes];
+    if (!has_several_streams()) {
+        range = {allocation.base, allocation.base + allocation.size};
+        return;
+    }
+    if (!range.end) range.begin = ~u64{0};
+    for (int lane : LanesOf{lanes})
+        range = {std::min(range.begin, addresses[lane]), std::max(range.end, addresses[lane] + bytes)};
+}
+
+void count_traffic(const Mode &mode, const u64 *addresses, Mask lanes, Access access) {
+    if (settings.stats && mode.space != Space::Constant)
+        stats.sector_bytes += SECTOR_BYTES * count_sectors(addresses, lanes);
     const u64 bytes = mode.space == Space::Constant ? 0 : u64{mode.bytes} * __builtin_popcount(lanes);
     if (access != Access::Write) stats.bytes_read += bytes;
     if (access != Access::Read) stats.bytes_written += bytes;
@@ -139,7 +165,11 @@ void locate(Warp &warp, const Instruction &instruction, Operand address, Mask la
         const Region region = region_of(warp, instruction, wanted);
         Mask inside = rest & lanes_inside(region, addresses, instruction.mode.bytes);
         if (!(inside & LANE_BIT[first])) refuse(warp, instruction, first, region, wanted);
-        if (!is_window(region.base)) count_traffic(instruction.mode, inside, access);
+        if (!is_window(region.base)) {
+            count_traffic(instruction.mode, addresses, inside, access);
+            note_use(*warp.block->launch, *instruction.last_allocation, addresses, inside,
+                     instruction.mode.bytes, access != Access::Read);
+        }
         set_places(places, region, addresses, inside, rest == lanes);
         rest &= ~inside;
         places.is_uniform = access == Access::Read && !region.lane_stride &&

@@ -1,8 +1,8 @@
 // What the runtime's entry points share. Each holds the one lock from start to end, and all work is finished
-// when it returns: streams and events exist, but nothing is ever pending on them.
+// when it returns: order.hpp checks that running it later, as a card may, would have changed nothing.
 #pragma once
 
-#include "heap.hpp"
+#include "order.hpp"
 
 #include <cuda_runtime_api.h>
 #include <mutex>
@@ -26,8 +26,16 @@ bool is_device(int ordinal);
 // As the runtime does before work: opens device 0 for a thread that has no current context.
 void require_context();
 
-// Aborts on a stream that was never created or has been destroyed, which would crash the real runtime.
-void check_stream(cudaStream_t stream);
+// The stream's number. Aborts on one that was never created or has been destroyed, which would crash the real
+// runtime, and on work that a capture would take or be spoiled by.
+u32 use_stream(cudaStream_t stream, const char *call);
+
+// Aborts if a capture in global mode forbids this thread the calls that CUDA counts as unsafe.
+void check_unsafe_call(const char *call);
+
+// The host waits for a stream. After a copy that has just waited for it, that is not counted again.
+void wait_for_stream(u32 stream, const char *call);
+void wait_for_copy(u32 stream, const char *call);
 
 template <class T, class Value> cudaError_t answer(T *result, const Value &value) {
     if (!result) return cudaErrorInvalidValue;

@@ -66,6 +66,12 @@ cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr which, int device)
     return api([&] { return is_device(device) ? answer(value, attribute(which)) : cudaErrorInvalidDevice; });
 }
 
+cudaError_t cudaDeviceCanAccessPeer(int *can, int device, int peer) {
+    return api([&] {
+        return is_device(device) && is_device(peer) ? answer(can, device != peer) : cudaErrorInvalidDevice;
+    });
+}
+
 cudaError_t cudaDriverGetVersion(int *version) {
     return remember(answer(version, CUDART_VERSION));
 }
@@ -76,6 +82,8 @@ cudaError_t cudaRuntimeGetVersion(int *version) {
 
 cudaError_t cudaDeviceSynchronize() {
     return api([] {
+        check_unsafe_call("cudaDeviceSynchronize");
+        host_waits_for_device();
         count_sync("cudaDeviceSynchronize");
         return cudaSuccess;
     });

@@ -5,6 +5,7 @@
 #include "fatbin.hpp"
 #include "module.hpp"
 #include "scheduler.hpp"
+#include "settings.hpp"
 #include "stats.hpp"
 
 #include <algorithm>
@@ -62,6 +63,17 @@ bool is_within(dim3 extent, unsigned width, unsigned height, unsigned depth) {
 }
 
 } // namespace
+
+// A host may set this, to fail launches of its own choosing.
+extern "C" {
+bool (*cudasim_refuses_launch)();
+}
+
+// For want of memory, as a driver may when it first loads a kernel.
+static bool refuses_launch() {
+    static u64 requests;
+    return ++requests == settings.failing_launch || (cudasim_refuses_launch && cudasim_refuses_launch());
+}
 
 // NOLINTBEGIN(bugprone-reserved-identifier): nvcc chooses these names.
 extern "C" {
@@ -124,13 +136,15 @@ cudaError_t __cudaLaunchKernel(cudaKernel_t kernel, dim3 grid, dim3 block, void 
 cudaError_t cudaLaunchKernel(const void *stub, dim3 grid, dim3 block, void **arguments, size_t shared_bytes,
                              cudaStream_t stream) {
     return with_function(stub, [&](Function &function) {
-        check_stream(stream);
+        const u32 number = use_stream(stream, function.name.c_str());
         const Extent blocks = {{grid.x, grid.y, grid.z}}, threads = {{block.x, block.y, block.z}};
         if (!is_within(grid, GRID_WIDTH, GRID_HEIGHT, GRID_HEIGHT) ||
             !is_within(block, THREADS_PER_BLOCK, THREADS_PER_BLOCK, BLOCK_DEPTH) ||
             threads.volume() > function.kernel->max_threads)
             return cudaErrorInvalidConfiguration;
         if (shared_bytes > static_cast<size_t>(function.max_dynamic_shared())) return cudaErrorInvalidValue;
+        if (refuses_launch()) return cudaErrorMemoryAllocation;
+        queue_work(number, function.name.c_str());
         count_launch(function.name);
         run_grid(*function.kernel, blocks, threads, shared_bytes, arguments);
         return cudaSuccess;

@@ -6,6 +6,7 @@
 using namespace sim;
 
 cudaError_t sim::allocate_into(void **pointer, size_t size, Origin origin) {
+    check_unsafe_call("an allocation");
     const cudaError_t status = answer(pointer, nullptr);
     if (status != cudaSuccess || size == 0) return status;
     const Allocation *allocation = allocate(size, origin);
@@ -14,6 +15,7 @@ cudaError_t sim::allocate_into(void **pointer, size_t size, Origin origin) {
 }
 
 Allocation &sim::allocation_to_free(const void *pointer, const char *call) {
+    check_unsafe_call(call);
     Allocation *allocation = find_allocation(address_of(pointer));
     if (!allocation || allocation->base != address_of(pointer) || allocation->origin == Origin::Module)
         die(format("%s: %p is not the start of a live allocation (a double free?)", call, pointer));
@@ -29,7 +31,10 @@ cudaError_t cudaFree(void *pointer) {
         if (!pointer) return cudaSuccess;
         Allocation &allocation = allocation_to_free(pointer, "cudaFree");
         if (!allocation.on_device()) return cudaErrorInvalidValue;
-        if (allocation.origin == Origin::Malloc) count_sync("cudaFree");
+        if (allocation.origin == Origin::Malloc) {
+            host_waits_for_device();
+            count_sync("cudaFree");
+        }
         free_device_memory(allocation);
         return cudaSuccess;
     });
@@ -48,6 +53,7 @@ cudaError_t cudaFreeHost(void *pointer) {
         if (!pointer) return cudaSuccess;
         Allocation &allocation = allocation_to_free(pointer, "cudaFreeHost");
         if (allocation.on_device()) return cudaErrorInvalidValue;
+        host_waits_for_device();
         count_sync("cudaFreeHost");
         release(&allocation);
         return cudaSuccess;

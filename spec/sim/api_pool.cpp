@@ -1,8 +1,10 @@
 // Stream-ordered pools. A pool caches nothing, so that every use after free is caught: it reserves what it
 // uses.
 #include "api.hpp"
+#include "settings.hpp"
 
 #include <algorithm>
+#include <cstdio>
 #include <list>
 
 using namespace sim;
@@ -37,6 +39,11 @@ static u64 *attribute(cudaMemPool_t pool, cudaMemPoolAttr which) {
     }
 }
 
+// Taking memory from a pool and returning it are ordered as writes are.
+static void use_whole(const Allocation &allocation) {
+    use_memory(allocation, allocation.base, allocation.base + allocation.size, true);
+}
+
 void sim::free_device_memory(Allocation &allocation) {
     if (allocation.pool) static_cast<cudaMemPool_t>(allocation.pool)->used -= allocation.size;
     release(&allocation);
@@ -65,6 +72,17 @@ cudaError_t cudaMemPoolDestroy(cudaMemPool_t pool) {
     });
 }
 
+cudaError_t cudaMemPoolSetAccess(cudaMemPool_t pool, const cudaMemAccessDesc *grants, size_t count) {
+    return with_pool(pool, [&] {
+        for (const cudaMemAccessDesc *grant = grants; grant < grants + count; grant++) {
+            if (!is_device(grant->location.id)) return cudaErrorInvalidDevice;
+            if (settings.traces && grant->flags == cudaMemAccessFlagsProtReadWrite)
+                std::fprintf(stderr, "cudasim: device %d may access a pool\n", grant->location.id);
+        }
+        return cudaSuccess;
+    });
+}
+
 cudaError_t cudaMemPoolTrimTo(cudaMemPool_t pool, size_t) {
     return with_pool(pool, [] { return cudaSuccess; });
 }
@@ -84,10 +102,12 @@ cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t pool, cudaMemPoolAttr which, v
 
 cudaError_t cudaMallocFromPoolAsync(void **pointer, size_t size, cudaMemPool_t pool, cudaStream_t stream) {
     return with_pool(pool, [&] {
-        check_stream(stream);
+        queue_work(use_stream(stream, "cudaMallocAsync"), "cudaMallocAsync");
         const cudaError_t status = allocate_into(pointer, size, Origin::Pool);
         if (status != cudaSuccess || size == 0) return status;
-        find_allocation(address_of(*pointer))->pool = pool;
+        Allocation &allocation = *find_allocation(address_of(*pointer));
+        allocation.pool = pool;
+        use_whole(allocation);
         pool->used += size;
         pool->most_used = std::max(pool->most_used, pool->used);
         return cudaSuccess;
@@ -101,10 +121,11 @@ cudaError_t cudaMallocAsync(void **pointer, size_t size, cudaStream_t stream) {
 
 cudaError_t cudaFreeAsync(void *pointer, cudaStream_t stream) {
     return api([&] {
-        check_stream(stream);
+        queue_work(use_stream(stream, "cudaFreeAsync"), "cudaFreeAsync");
         if (!pointer) return cudaSuccess;
         Allocation &allocation = allocation_to_free(pointer, "cudaFreeAsync");
         if (!allocation.on_device()) return cudaErrorInvalidValue;
+        use_whole(allocation);
         free_device_memory(allocation);
         return cudaSuccess;
     });

@@ -3,6 +3,7 @@
 #include "heap.hpp"
 
 #include "address_range.hpp"
+#include "order.hpp"
 #include "settings.hpp"
 
 #include <cstdio>
@@ -82,7 +83,7 @@ bool may_allocate(u64 size, Origin origin) {
 } // namespace
 
 Allocation *allocate(u64 size, Origin origin) {
-    Allocation fresh = {0, size, nullptr, nullptr, origin, nullptr};
+    Allocation fresh = {0, size, nullptr, nullptr, origin, nullptr, {}};
     if (!may_allocate(size, origin) || !provide_storage(fresh)) return nullptr;
     std::memset(fresh.data, POISON, size);
     if (is_counted(origin)) heap.in_use += size;
@@ -95,6 +96,7 @@ Allocation *allocate(u64 size, Origin origin) {
 
 void release(Allocation *allocation) {
     if (is_counted(allocation->origin)) heap.in_use -= allocation->size;
+    forget_uses(*allocation);
     heap.live.erase(allocation->base);
     heap.freed[heap.frees++ % REMEMBERED_FREES] = *allocation;
     std::free(allocation->data);

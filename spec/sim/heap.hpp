@@ -16,6 +16,8 @@ struct Allocation {
     u8 *written; // 1 for each byte that has been given a value; null where that is not tracked
     Origin origin;
     void *pool;
+    // The addresses that the running kernel has read, and written; `end` is 0 if there are none.
+    mutable struct { u64 begin, end; } touched[2];
 
     bool holds(u64 address, u64 bytes) const {
         return address - base < size && bytes <= size - (address - base);

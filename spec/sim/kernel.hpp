@@ -78,6 +78,8 @@ struct Instruction {
     Handler inner = nullptr; // what `run` wraps, or runs when a wait ends
     Operand flag;            // the p of `d|p`
     bool branches = false;
+    bool is_counted = false; // all but `mov`, which the assembler mostly removes
+    bool is_float64 = false; // arithmetic or a conversion, for which most cards have few units
     const char *text = nullptr;
 };
 

@@ -304,6 +304,11 @@ class Parser {
         instruction.text = text;
         decode(opcode, instruction);
         const Mode &mode = instruction.mode;
+        const Token name = opcode.substr(0, opcode.find('.'));
+        const auto is_double = [](Type type) { return type.is_real() && type.bits == 64; };
+        instruction.is_counted = name != "mov";
+        instruction.is_float64 = (is_double(mode.type) || is_double(mode.source)) && !mode.bytes &&
+                                 name != "mov" && name != "selp";
         const bool may_be_shared = mode.space == Space::Shared ||
                                    (mode.space == Space::Generic && instruction.offset < SHARED_WINDOW);
         if (mode.bytes && may_be_shared) kernel.shared_grain = std::min<u32>(kernel.shared_grain, mode.bytes);

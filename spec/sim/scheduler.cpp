@@ -4,6 +4,7 @@
 #include "scheduler.hpp"
 
 #include "device.hpp"
+#include "order.hpp"
 #include "settings.hpp"
 
 #include <algorithm>
@@ -128,16 +129,27 @@ void number_threads(Launch &launch) {
     }
 }
 
+void report_uses(const Launch &launch) {
+    for (const Allocation *allocation : launch.touched) {
+        for (const bool writes : {false, true}) {
+            auto &range = allocation->touched[writes];
+            if (range.end) use_memory(*allocation, range.begin, range.end, writes);
+            range = {};
+        }
+    }
+}
+
 } // namespace
 
 void run_grid(const Kernel &kernel, Extent grid, Extent block, u32 dynamic_shared_bytes, void **arguments) {
-    Launch launch = {kernel, grid, block, kernel.shared_bytes + dynamic_shared_bytes, {}, {}};
+    Launch launch = {kernel, grid, block, kernel.shared_bytes + dynamic_shared_bytes, {}, {}, {}};
     launch.parameters.resize(kernel.parameter_bytes);
     for (const Kernel::Parameter &parameter : kernel.parameters)
         std::memcpy(&launch.parameters[parameter.offset], *arguments++, parameter.size);
     number_threads(launch);
     for (u64 first = 0; first < grid.volume(); first += WAVE)
         run_wave(launch, first, std::min<u64>(WAVE, grid.volume() - first));
+    report_uses(launch);
 }
 
 } // namespace sim

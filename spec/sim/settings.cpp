@@ -13,9 +13,16 @@ static u64 number(const char *name, u64 fallback) {
 }
 
 const Settings settings = {
-    number("CUDASIM_SEED", 0),       number("CUDASIM_FAIL_ALLOC", 0), number("CUDASIM_MEMORY", u64{4} << 30),
-    number("CUDASIM_DEVICES", 1),    number("CUDASIM_OPEN_ERROR", 0), number("CUDASIM_STATS", 0) != 0,
-    number("CUDASIM_LEAKS", 0) != 0, number("CUDASIM_TRACE", 0) != 0, number("CUDASIM_FRESH_READS", 0) != 0,
+    number("CUDASIM_SEED", 0),
+    number("CUDASIM_FAIL_ALLOC", 0),
+    number("CUDASIM_MEMORY", u64{4} << 30),
+    number("CUDASIM_DEVICES", 1),
+    number("CUDASIM_OPEN_ERROR", 0),
+    number("CUDASIM_FAIL_LAUNCH", 0),
+    number("CUDASIM_STATS", 0),
+    number("CUDASIM_LEAKS", 0) != 0,
+    number("CUDASIM_TRACE", 0) != 0,
+    number("CUDASIM_FRESH_READS", 0) != 0,
 };
 
 } // namespace sim

@@ -11,7 +11,8 @@ struct Settings {
     u64 memory;
     u64 devices;
     u64 open_error;
-    bool prints_stats;
+    u64 failing_launch;
+    u64 stats;
     bool prints_leaks;
     bool traces;
     bool allows_fresh_reads;

@@ -31,6 +31,7 @@ describe("the CUDA simulator #sim", function()
     faults = "sound",
     maths = "float double narrowing rounding integers bits rare approximate",
     runtime = "device launches pools pointers events host_threads",
+    streams = "ordered apart relaxed",
     threads = "calls jump_table collectives atomics waiting divergence spaces padding",
   }
   for program, cases in pairs(sound) do
@@ -67,6 +68,14 @@ describe("the CUDA simulator #sim", function()
     ["faults unknown_opcode"] = "unknown opcode or modifier in `pmevent 1`",
     ["faults unknown_modifier"] = "unknown opcode or modifier in `add.sat.s32",
     ["faults trap"] = "trap",
+    ["streams unordered"] = "an order between streams is missing",
+    ["streams beside_legacy"] = "on stream 0 writes",
+    ["streams backwards"] = "an order between streams is missing",
+    ["streams early_event"] = "an order between streams is missing",
+    ["streams early_free"] = "cudaFreeAsync on stream 1 writes what",
+    ["streams early_use"] = "writes what cudaMallocAsync on stream 1",
+    ["streams global"] = "forbidden during a capture in global mode",
+    ["streams implicit"] = "disturbs a capture",
     ["blas overrun"] = "out of bounds",
     ["blas fresh_read"] = "never written",
     ["blas host_pointer"] = "not device memory",
@@ -105,10 +114,28 @@ describe("the CUDA simulator #sim", function()
   end)
 
   it("counts launches, waits and traffic", function()
-    prints("launches=2 syncs=0 bytes_read=80 bytes_written=80\n", "runtime asynchronous", "CUDASIM_STATS=1")
-    prints("launches=0 syncs=6 bytes_read=0 bytes_written=0\n", "runtime synchronous", "CUDASIM_STATS=1")
+    prints("launches=2 syncs=0 bytes_read=80 bytes_written=80 ", "runtime asynchronous", "CUDASIM_STATS=1")
+    prints("launches=0 syncs=6 bytes_read=0 bytes_written=0 ", "runtime synchronous", "CUDASIM_STATS=1")
     prints("cudasim: sync cudaFree\n", "runtime synchronous", "CUDASIM_TRACE=1")
   end)
+
+  it("counts 32 for each instruction of a warp, however few its lanes, and whole sectors", function()
+    local lines = {}
+    local output = run("streams counted", "CUDASIM_STATS=2")
+    for issued, float64, sectors in output:gmatch("instructions=(%d+) float64=(%d+) sector_bytes=(%d+)") do
+      lines[#lines + 1] = { tonumber(issued), tonumber(float64), tonumber(sectors) }
+    end
+    local once, both = lines[2], lines[3]
+    assert.are.same({ 2 * 32, 40 * 32 }, { once[2], once[3] })
+    assert.are.equal(2 * 32 * 10 * 4, both[1] - 2 * once[1])
+  end)
+
+  it(
+    "fails the chosen launch, which then does nothing",
+    function()
+      prints("no error 1, out of memory 1, no error 3", "streams launch_thrice", "CUDASIM_FAIL_LAUNCH=2")
+    end
+  )
 
   it("fails the chosen allocation, and any beyond the device's memory", function()
     prints("no error, out of memory, no error, 800 in use", "runtime allocate", "CUDASIM_FAIL_ALLOC=2")

@@ -10,6 +10,9 @@ struct Stats {
     u64 syncs;
     u64 bytes_read;
     u64 bytes_written;
+    u64 instructions;
+    u64 float64;
+    u64 sector_bytes;
 };
 
 extern Stats stats;

@@ -3,6 +3,7 @@
 
 #include "lanes.hpp"
 #include "lexer.hpp"
+#include "stats.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -13,15 +14,20 @@ namespace sim {
 void Warp::run() {
     release(State::Yielded, ALL_LANES);
     const Instruction *code = kernel().code.data();
+    u64 issued = 0, float64 = 0;
     while (activate_next_group() || (complete_collectives(*this) && activate_next_group())) {
         do {
             const Instruction &instruction = code[pc++];
+            issued += instruction.is_counted;
+            float64 += instruction.is_float64;
             const Mask lanes =
                 instruction.guard.is_register() ? active & predicate(*this, instruction.guard) : active;
             if (lanes) instruction.run(*this, instruction, lanes);
         } while (pc < horizon);
         if (active) park(active, pc, State::Ready);
     }
+    stats.instructions += issued * LANES;
+    stats.float64 += float64 * LANES;
 }
 
 bool Warp::activate_next_group() {

@@ -22,6 +22,7 @@ struct Launch {
     u32 shared_bytes; // static and dynamic
     std::vector<u8> parameters;
     std::vector<u32> thread_index[3]; // %tid of each thread, padded to whole warps
+    std::vector<const Allocation *> touched;
 };
 
 // Which warps have touched a grain of shared memory since the barrier that began `epoch`.
