@@ -19,6 +19,7 @@
 #include "winnow/order.h"
 #include "winnow/reduce.h"
 #include "winnow/select.h"
+#include "winnow/stream.h"
 #include "winnow/tensor.h"
 #include "winnow/types.h"
 #include "winnow/view.h"

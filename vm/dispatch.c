@@ -4,6 +4,7 @@
 
 #include "collector.h"
 #include "frame.h"
+#include "internal/attempt.h"
 #include "internal/grad.h"
 
 static void set_label(vm_state *state, const char *label) {
@@ -19,11 +20,12 @@ static void release_abandoned(lua_State *L, vm_state *state) {
     set_label(state, NULL);
 }
 
-/* vm_raise comes back here the first time that memory runs out. */
+/* vm_raise comes back here the first time that memory runs out, unless the call has written. */
 static int run_body(vm_frame *frame) {
     lua_State *L = frame->call.L;
     frame->may_retry = true;
     frame->tape_length = frame->state->is_tracking ? wn_tape_length(frame->call.cx) : 0;
+    frame->attempt = wn_begin_attempt(frame->call.cx);
     if (_setjmp(frame->retry)) {
         frame->may_retry = false;
         vm_state_unwind(frame->state, frame->held_before);

@@ -7,6 +7,7 @@
 
 #include "frame.h"
 #include "guards.h"
+#include "internal/attempt.h"
 #include "module.h"
 
 enum { MESSAGE_BYTES = 1024, QUOTED_BYTES = 40 };
@@ -24,7 +25,9 @@ static int user_level(lua_State *L) {
 
 void vm_raise(vm_call *call) {
     vm_frame *frame = vm_frame_of(call);
-    if (frame->may_retry && wn_last_status(call->cx) == WN_ERROR_MEMORY) _longjmp(frame->retry, 1);
+    if (frame->may_retry && wn_last_status(call->cx) == WN_ERROR_MEMORY &&
+        !wn_has_written_since(call->cx, frame->attempt))
+        _longjmp(frame->retry, 1);
     lua_State *L = call->L;
     bool was_write = wn_last_status(call->cx) == WN_ERROR_READ_ONLY;
     vm_leave(frame);

@@ -41,6 +41,7 @@ typedef struct vm_frame {
     int64_t tape_length; /* when the body began */
     const char *label_before;
     bool may_retry, reads_tracked;
+    uint64_t attempt; /* its mark */
     jmp_buf retry;
 } vm_frame;
 

@@ -9,21 +9,22 @@ cudaError_t open_pool(int device);
 cudaError_t open_staging();
 cudaError_t open_faults();
 
-/* For after a wait of a kind that does not make the driver trim the pool. */
-cudaError_t trim_idle_pool();
+/* Frees what was released while the stream was capturing. */
+void release_postponed(cudaStream_t stream);
 
 /* Fails if the plug-in holds no code that the current device can run. */
 cudaError_t probe_kernels();
 
 namespace entry {
 
-void *allocate(size_t bytes);
-void release(void *memory, size_t bytes);
+void *allocate(size_t bytes, void *stream);
+void release(void *memory, size_t bytes, void *stream);
 int64_t cached_bytes();
 void empty_cache();
 bool upload(wn_context *cx, void *to, const void *from, size_t bytes);
 bool download(wn_context *cx, void *to, const void *from, size_t bytes);
 bool synchronize(wn_context *cx);
+bool order(wn_context *cx, void *later, void *earlier);
 void forget(wn_context *cx);
 bool copy(wn_context *cx, const wn_array *out, const wn_array *in);
 bool apply(wn_context *cx, wn_op op, wn_dtype compute, const wn_array *out, const wn_array *inputs);

@@ -2,6 +2,7 @@
  * and leaves the calling thread's own as it was. In a forked child, and once the process is exiting, CUDA is
  * unusable and no entry reaches it. */
 #include "entries.cuh"
+#include "runtime/streams.cuh"
 
 #include <atomic>
 #include <cudaTypedefs.h>
@@ -48,6 +49,7 @@ class InOurContext {
     }
 
   private:
+    BesideCaptures beside_captures;
     bool has_pushed;
 };
 
@@ -55,7 +57,7 @@ template <auto function, class... Arguments> bool guarded(wn_context *cx, Argume
     if (const char *when = why_unusable)
         return engine.fail(cx, WN_ERROR_DEVICE, "CUDA cannot be used %s", when);
     InOurContext scope;
-    return function(cx, arguments...);
+    return is_usable(cx, stream_of(cx)) && function(cx, arguments...);
 }
 
 /* For the entries that have no context to complain to. */
@@ -76,6 +78,7 @@ constexpr wn_backend make_table() {
     table.upload = guarded<entry::upload>;
     table.download = guarded<entry::download>;
     table.synchronize = guarded<entry::synchronize>;
+    table.order = guarded<entry::order>;
     table.copy = guarded<entry::copy>;
     table.apply = guarded<entry::apply>;
     table.generate = guarded<entry::generate>;
@@ -122,10 +125,12 @@ cudaError_t keep_context() {
 
 /* Takes the device that is current in the calling thread. */
 cudaError_t open_device() {
+    BesideCaptures beside_captures;
     int count = 0;
     cudaError_t error = cudaGetDeviceCount(&count);
     if (!error && count == 0) error = cudaErrorNoDevice;
     if (!error) error = cudaGetDevice(&backend.ordinal);
+    if (!error && is_capturing(nullptr)) error = cudaErrorStreamCaptureImplicit;
     if (!error) error = probe_kernels();
     if (!error) error = open_pool(backend.ordinal);
     if (!error) error = open_faults();
@@ -137,6 +142,7 @@ const char *advice(cudaError_t error) {
     switch (error) {
     case cudaErrorInsufficientDriver: return "no NVIDIA driver was found, or it is too old";
     case cudaErrorNoDevice: return "no GPU was found";
+    case cudaErrorMemoryAllocation: return "the GPU's memory is full";
     case cudaErrorNotSupported:
         return "this GPU or its driver has no memory pools, as some virtual ones do not";
     case cudaErrorInvalidDeviceFunction:

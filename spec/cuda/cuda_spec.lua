@@ -194,13 +194,9 @@ describe("the lifetime of device memory #cuda #needs_simulator #process", functi
     assert.matches(released .. "at exit: CUDA cannot be used while the process exits\n$", trace)
   end)
 
-  it("gives the driver a chance to trim a pool that holds over half of the card", function()
-    local function trims(elements)
-      local code = ([[local x = wn.ones(%d, {device = "cuda"}) print(x[1])]]):format(elements)
-      local _, trace = output_of(code, "CUDASIM_MEMORY=1000000 CUDASIM_TRACE=1")
-      return trace:find("cudaStreamSynchronize") ~= nil
-    end
-    assert.are.same({ false, true }, { trims(100000), trims(150000) })
+  it("is open to the other GPUs", function()
+    local _, trace = output_of("wn.cuda.is_available()", "CUDASIM_DEVICES=3 CUDASIM_TRACE=1")
+    assert.are.equal("cudasim: device 1 may access a pool\ncudasim: device 2 may access a pool\n", trace)
   end)
 end)
 
@@ -258,6 +254,14 @@ describe("a failing device #cuda #needs_simulator #process", function()
     }) do
       assert.matches("^false\t.*CUDA is not available: " .. reason, (output_of(code, setting)))
     end
+  end)
+
+  it("is tried again if it was full", function()
+    local code = [[print(select(2, pcall(wn.to, wn.ones(1), "cuda")), wn.ones(5):to("cuda"):sum())]]
+    assert.matches(
+      "CUDA is not available: the GPU's memory is full.*\t5.0\n",
+      (output_of(code, "CUDASIM_FAIL_ALLOC=1"))
+    )
   end)
 
   it("multiplies without cuBLAS", function()

@@ -18,7 +18,7 @@
 
 #include "module.h"
 
-typedef enum source { NO_SOURCE, LUA, ENGINE, THREAD, DEVICE } source;
+typedef enum source { NO_SOURCE, LUA, ENGINE, THREAD, DEVICE, LAUNCH } source;
 
 /* Requests to the failing source are numbered from 1, and those from `first` to `last` are refused. */
 static struct {
@@ -99,19 +99,24 @@ static bool device_refuses(void) {
     return refuses(DEVICE);
 }
 
-static void hook_simulator(lua_State *L) {
+static bool launch_refuses(void) {
+    return refuses(LAUNCH);
+}
+
+static void hook_simulator(lua_State *L, const char *name, bool (*refuse)(void)) {
     void *simulator = dlopen("libcudart.so.13", RTLD_NOW | RTLD_NOLOAD);
-    bool (**hook)(void) = simulator ? dlsym(simulator, "cudasim_refuses_allocation") : NULL;
-    if (hook) *hook = device_refuses;
+    bool (**hook)(void) = simulator ? dlsym(simulator, name) : NULL;
+    if (hook) *hook = refuse;
     if (simulator) dlclose(simulator);
     if (!hook) luaL_error(L, "the CUDA simulator is not loaded");
 }
 
 /* fail(source, first, last, f, ...) gives how many requests were refused, then what pcall would. */
 static int fail(lua_State *L) {
-    static const char *const sources[] = {"lua", "engine", "thread", "device", NULL};
+    static const char *const sources[] = {"lua", "engine", "thread", "device", "launch", NULL};
     source failing = LUA + luaL_checkoption(L, 1, NULL, sources);
-    if (failing == DEVICE) hook_simulator(L);
+    if (failing == DEVICE) hook_simulator(L, "cudasim_refuses_allocation", device_refuses);
+    if (failing == LAUNCH) hook_simulator(L, "cudasim_refuses_launch", launch_refuses);
     plan.first = luaL_checkinteger(L, 2);
     plan.last = luaL_checkinteger(L, 3);
     plan.requests = plan.refusals = 0;

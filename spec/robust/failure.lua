@@ -94,6 +94,8 @@ local function fault_in(run, undisturbed)
     return run.after ~= undisturbed.after and "the arguments end up different"
   end
   if not run.message:find("memory") then return run.message end
+  -- A swap whose undoing fails too says what it has lost.
+  if run.message:find("half way") then return false end
   return run.after ~= run.before and run.after ~= undisturbed.after and "an argument is half written"
 end
 
@@ -143,7 +145,7 @@ local function fail_callee(callee, source, tally)
   end
 end
 
--- `source` is "lua", "engine" or "device". Tries `rounds` valid calls of each function.
+-- `source` is "lua", "engine", "device" or "launch". Tries `rounds` valid calls of each function.
 return function(tally, source, rounds, with_large_calls)
   tally.calls, tally.failures, tally.stranded_bytes, tally.stranding_calls = 0, 0, 0, 0
   for _, callee in ipairs(calls.callees()) do

@@ -18,5 +18,10 @@ describe("a call does all or nothing, and leaks nothing, #process", function()
     function() assert.is_true(run.check("failure", "device", rounds, run.is_soak).failures > 200) end
   )
 
+  it(
+    "whichever launch fails #cuda #needs_simulator",
+    function() assert.is_true(run.check("failure", "launch", rounds, run.is_soak).failures > 200) end
+  )
+
   it("when threads cannot be started #cpu", function() assert.are.equal(4, run.check("threads").failures) end)
 end)

@@ -11,7 +11,8 @@ struct wn_account {
     atomic_llong references;
     atomic_llong live[WN_DEVICE_COUNT];
     int64_t peak[WN_DEVICE_COUNT];
-    int64_t limit; /* 0 for none */
+    int64_t limit;        /* 0 for none */
+    void *_Atomic stream; /* where the context works and its device memory is freed; NULL for the default */
 };
 
 static inline int64_t wn_account_total(const wn_account *account) {
@@ -19,10 +20,14 @@ static inline int64_t wn_account_total(const wn_account *account) {
            atomic_load_explicit(&account->live[WN_CUDA], memory_order_relaxed);
 }
 
+static inline void wn_account_retain(wn_account *account) {
+    atomic_fetch_add_explicit(&account->references, 1, memory_order_relaxed);
+}
+
 static inline void wn_account_charge(wn_account *account, wn_device device, int64_t bytes) {
     if (bytes == 0) return;
     int64_t live = atomic_fetch_add_explicit(&account->live[device], bytes, memory_order_relaxed) + bytes;
-    if (live == bytes) atomic_fetch_add_explicit(&account->references, 1, memory_order_relaxed);
+    if (live == bytes) wn_account_retain(account);
     if (live > account->peak[device]) account->peak[device] = live;
 }
 

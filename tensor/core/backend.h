@@ -5,7 +5,8 @@
  * - no two positions of `out` share an element, and an input either is `out` element for element or does not
  * overlap it;
  * - "dense" means row-major with no gaps or terms, at any offset;
- * - an entry returns false with the reason in the context, and takes all its memory before it writes;
+ * - an entry returns false with the reason in the context, and then has not written to a tensor that it was
+ * to update: it takes all its memory first, and on a device one launch does the writing;
  * - results do not depend on the number of threads. */
 #ifndef WN_CORE_BACKEND_H
 #define WN_CORE_BACKEND_H
@@ -57,9 +58,10 @@ typedef struct wn_backend {
      * Otherwise a broken rule is reported by the next entry that waits, and makes no bad access meanwhile. */
     bool is_host;
 
-    /* Aligned to 64 bytes; NULL when out of memory, with no message. `release` may come from any thread. */
-    void *(*allocate)(size_t bytes);
-    void (*release)(void *memory, size_t bytes);
+    /* Aligned to 64 bytes; NULL when out of memory, with no message. `release` may come from any thread.
+     * Both are in the order of a stream, which the host's backend ignores. */
+    void *(*allocate)(size_t bytes, void *stream);
+    void (*release)(void *memory, size_t bytes, void *stream);
     int64_t (*cached_bytes)(void);
     void (*empty_cache)(void);
 
@@ -67,6 +69,9 @@ typedef struct wn_backend {
     bool (*upload)(wn_context *cx, void *to, const void *from, size_t bytes);
     bool (*download)(wn_context *cx, void *to, const void *from, size_t bytes);
     bool (*synchronize)(wn_context *cx);
+
+    /* Work that is queued on one stream from now on follows what has been queued on the other. */
+    bool (*order)(wn_context *cx, void *later, void *earlier);
 
     /* Frees what the backend keeps for a context, which is about to go. */
     void (*forget)(wn_context *cx);
@@ -181,6 +186,8 @@ typedef struct wn_services {
     void (*set_label)(wn_context *cx, const char *label);
     /* One pointer per context for the plug-in's own use, NULL at first. */
     void **(*slot)(wn_context *cx);
+    /* The stream on which a context works. */
+    void *(*stream)(const wn_context *cx);
     /* Device memory counted against the context; NULL, with a message, when there is none. */
     wn_storage *(*scratch)(wn_context *cx, size_t bytes, void **memory);
     void (*release)(wn_storage *storage);

@@ -26,6 +26,8 @@ struct wn_context {
     struct wn_tape *tape;
     uint64_t tape_id;
     bool recording;
+    /* The number of the latest attempt, and the writes to storage from before it. See internal/attempt.h. */
+    uint64_t attempt, lasting_writes;
     wn_account *account;
     uint64_t seed, random_counter;
     void *plugin_slot;

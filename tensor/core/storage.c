@@ -49,7 +49,7 @@ static size_t backend_bytes(size_t bytes) {
 static wn_storage *new_separate(wn_context *cx, const wn_backend *backend, size_t bytes) {
     wn_storage *storage = new_header(cx, backend, bytes, 0);
     if (!storage) return NULL;
-    storage->data = backend->allocate(backend_bytes(bytes));
+    storage->data = backend->allocate(backend_bytes(bytes), cx->account->stream);
     if (storage->data) return storage;
     wn_record_release(storage, sizeof *storage);
     /* A device that has failed refuses memory too, and a wait finds the real reason. */
@@ -70,6 +70,7 @@ wn_storage *wn_storage_new(wn_context *cx, const wn_backend *backend, size_t byt
         is_inline(backend, bytes) ? new_inline(cx, backend, bytes) : new_separate(cx, backend, bytes);
     if (!storage) return NULL;
     storage->account = account;
+    storage->attempt = cx->attempt;
     wn_account_charge(account, backend->device, (int64_t)bytes);
     return storage;
 }
@@ -85,13 +86,6 @@ wn_storage *wn_storage_wrap(wn_context *cx, const wn_backend *backend, void *dat
     return storage;
 }
 
-/* The host may reuse its buffer at once, on any stream, so queued kernels must have ended. The wait has a
- * context of its own, which leaves deferred errors to theirs. */
-__attribute__((noinline)) static void give_back(const wn_storage *storage) {
-    if (!storage->backend->is_host) storage->backend->synchronize(&(wn_context){0});
-    storage->release(storage->owner);
-}
-
 void wn_storage_release(wn_storage *storage) {
     if (!storage || !wn_drop_reference(&storage->references)) return;
     size_t extra = 0;
@@ -100,11 +94,11 @@ void wn_storage_release(wn_storage *storage) {
         if (is_inline(backend, storage->bytes)) {
             extra = storage->bytes + WN_ALIGNMENT;
         } else {
-            backend->release(storage->data, backend_bytes(storage->bytes));
+            backend->release(storage->data, backend_bytes(storage->bytes), storage->account->stream);
         }
         wn_account_refund(storage->account, backend->device, (int64_t)storage->bytes);
     } else if (storage->release) {
-        give_back(storage);
+        storage->release(storage->owner);
     }
     wn_record_release(storage, sizeof *storage + extra);
 }

@@ -3,6 +3,21 @@
 
 #include "core/allocator.h"
 
+static void *allocate(size_t bytes, void *stream) {
+    (void)stream;
+    return wn_host_allocate(bytes);
+}
+
+static void release(void *memory, size_t bytes, void *stream) {
+    (void)stream;
+    wn_host_release(memory, bytes);
+}
+
+static bool order(wn_context *cx, void *later, void *earlier) {
+    (void)cx, (void)later, (void)earlier;
+    return true;
+}
+
 static bool transfer(wn_context *cx, void *to, const void *from, size_t bytes) {
     (void)cx;
     memcpy(to, from, bytes);
@@ -21,13 +36,14 @@ static void forget(wn_context *cx) {
 const wn_backend wn_cpu_backend = {
     .device = WN_CPU,
     .is_host = true,
-    .allocate = wn_host_allocate,
-    .release = wn_host_release,
+    .allocate = allocate,
+    .release = release,
     .cached_bytes = wn_host_cached_bytes,
     .empty_cache = wn_host_empty_cache,
     .upload = transfer,
     .download = transfer,
     .synchronize = synchronize,
+    .order = order,
     .forget = forget,
     .copy = wn_cpu_copy,
     .apply = wn_cpu_apply,

@@ -3,7 +3,9 @@
 
 #include "io/dlpack_abi.h"
 #include "ops/device.h"
+#include "ops/stream.h"
 #include "ops/write.h"
+#include "winnow/stream.h"
 
 #include <stdlib.h>
 
@@ -19,9 +21,11 @@ static uint8_t code_of(wn_dtype dtype) {
 typedef struct exported {
     dl_managed managed;
     int64_t shape[WN_MAX_DIMS], strides[WN_MAX_DIMS];
+    wn_loan loan;
 } exported;
 
 static void delete_exported(dl_managed *managed) {
+    wn_loan_end(&((exported *)managed)->loan, WN_CONTEXT_LENDS);
     wn_release(managed->manager);
     free(managed);
 }
@@ -61,13 +65,17 @@ static void describe(exported *result, const wn_tensor *x) {
     };
 }
 
-dl_managed *wn_to_dlpack(wn_context *cx, const wn_tensor *x, bool copy) {
+dl_managed *wn_to_dlpack_async(wn_context *cx, const wn_tensor *x, bool copy, void *stream) {
     if (!wn_given(cx, x) || (!copy && !check_shareable(cx, x))) return NULL;
     WN_OWNED wn_tensor *shared = copy ? wn_clone(cx, x) : wn_retain(x);
-    if (!shared || !wn_synchronize(cx, wn_device_of(shared))) return NULL;
+    if (!shared) return NULL;
     exported *result = malloc(sizeof *result);
     if (!result) {
         wn_fail_memory(cx, sizeof *result);
+        return NULL;
+    }
+    if (!wn_loan_begin(cx, &result->loan, WN_CONTEXT_LENDS, wn_backend_of(shared), stream)) {
+        free(result);
         return NULL;
     }
     result->managed = (dl_managed){.major = DL_MAJOR_VERSION,
@@ -77,6 +85,15 @@ dl_managed *wn_to_dlpack(wn_context *cx, const wn_tensor *x, bool copy) {
                                    .flags = copy ? DL_IS_COPIED : 0};
     describe(result, shared);
     return &result->managed;
+}
+
+/* The consumer's work has ended by the time of the deleter, so the default stream, which always lives, will
+ * do for it. */
+dl_managed *wn_to_dlpack(wn_context *cx, const wn_tensor *x, bool copy) {
+    dl_managed *managed = wn_to_dlpack_async(cx, x, copy, NULL);
+    if (!managed || wn_synchronize(cx, wn_device_of(x))) return managed;
+    delete_exported(managed);
+    return NULL;
 }
 
 static void delete_imported(void *owner) {
@@ -118,20 +135,30 @@ static bool check_version(wn_context *cx, const dl_managed *managed) {
                    managed->major, managed->minor);
 }
 
-wn_tensor *wn_from_dlpack(wn_context *cx, dl_managed *managed) {
-    if (!wn_given(cx, managed)) return NULL;
+/* On failure the deleter has run. */
+static bool as_buffer(wn_context *cx, dl_managed *managed, wn_buffer *buffer) {
+    if (!wn_given(cx, managed)) return false;
     const dl_tensor *tensor = &managed->tensor;
-    wn_buffer buffer = {.owner = managed};
-    if (!check_version(cx, managed) || !find_device(cx, tensor, &buffer.device) ||
-        !find_dtype(cx, tensor, &buffer.dtype)) {
+    *buffer = (wn_buffer){.release = delete_imported, .owner = managed};
+    if (!check_version(cx, managed) || !find_device(cx, tensor, &buffer->device) ||
+        !find_dtype(cx, tensor, &buffer->dtype)) {
         delete_imported(managed);
-        return NULL;
+        return false;
     }
-    buffer.data = tensor->data ? (void *)((uintptr_t)tensor->data + tensor->byte_offset) : NULL;
-    buffer.ndim = tensor->ndim;
-    buffer.shape = tensor->shape;
-    buffer.strides = tensor->strides;
-    buffer.read_only = managed->flags & DL_READ_ONLY;
-    buffer.release = delete_imported;
-    return wn_wrap(cx, &buffer);
+    buffer->data = tensor->data ? (void *)((uintptr_t)tensor->data + tensor->byte_offset) : NULL;
+    buffer->ndim = tensor->ndim;
+    buffer->shape = tensor->shape;
+    buffer->strides = tensor->strides;
+    buffer->read_only = managed->flags & DL_READ_ONLY;
+    return true;
+}
+
+wn_tensor *wn_from_dlpack(wn_context *cx, dl_managed *managed) {
+    wn_buffer buffer;
+    return as_buffer(cx, managed, &buffer) ? wn_wrap(cx, &buffer) : NULL;
+}
+
+wn_tensor *wn_from_dlpack_async(wn_context *cx, dl_managed *managed, void *stream) {
+    wn_buffer buffer;
+    return as_buffer(cx, managed, &buffer) ? wn_wrap_async(cx, &buffer, stream) : NULL;
 }

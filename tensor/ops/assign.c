@@ -50,6 +50,17 @@ bool wn_assign(wn_context *cx, wn_tensor *x, int count, const wn_key *keys, cons
     return trimmed && wn_write(cx, view, trimmed, WN_COMBINE_REPLACE);
 }
 
+/* Returns false. Once undone, the first write no longer stands in the way of another attempt. */
+static bool undo_half_swap(wn_context *cx, wn_tensor *a, const wn_tensor *old_a, uint64_t writes_before) {
+    if (!wn_write(cx, a, old_a, WN_COMBINE_REPLACE)) {
+        return wn_fail(cx, wn_last_status(cx),
+                       "%s half way: the first tensor has lost its values, and holds the second's",
+                       wn_last_status(cx) == WN_ERROR_MEMORY ? "memory ran out" : "the device failed");
+    }
+    cx->lasting_writes = writes_before;
+    return false;
+}
+
 bool wn_swap(wn_context *cx, wn_tensor *a, wn_tensor *b) {
     if (!wn_check_writable(cx, a) || !wn_check_writable(cx, b) || !wn_check_same_device(cx, a, b))
         return false;
@@ -60,5 +71,7 @@ bool wn_swap(wn_context *cx, wn_tensor *a, wn_tensor *b) {
                        wn_show_shape(b).text);
     }
     WN_OWNED wn_tensor *old_a = wn_clone(cx, a);
-    return old_a && wn_write(cx, a, b, WN_COMBINE_REPLACE) && wn_write(cx, b, old_a, WN_COMBINE_REPLACE);
+    uint64_t writes_before = cx->lasting_writes;
+    if (!old_a || !wn_write(cx, a, b, WN_COMBINE_REPLACE)) return false;
+    return wn_write(cx, b, old_a, WN_COMBINE_REPLACE) || undo_half_swap(cx, a, old_a, writes_before);
 }

@@ -1,7 +1,9 @@
 /* A context's life and settings. When the process's last context goes, so does the cached memory. */
 #include "core/account.h"
 #include "core/machine.h"
+#include "internal/attempt.h"
 #include "ops/device.h"
+#include "ops/stream.h"
 
 #include <inttypes.h>
 #include <time.h>
@@ -54,6 +56,7 @@ wn_context *wn_context_new(void) {
 
 void wn_context_free(wn_context *cx) {
     if (!cx) return;
+    wn_leave_stream(cx);
     for (int device = 0; device < WN_DEVICE_COUNT; device++) {
         const wn_backend *backend = wn_backend_in_use(device);
         if (backend) backend->forget(cx);
@@ -61,6 +64,15 @@ void wn_context_free(wn_context *cx) {
     wn_account_release(cx->account);
     free(cx);
     if (atomic_fetch_sub(&open_contexts, 1) == 1) wn_backend_in_use(WN_CPU)->empty_cache();
+}
+
+uint64_t wn_begin_attempt(wn_context *cx) {
+    cx->attempt++;
+    return cx->lasting_writes;
+}
+
+bool wn_has_written_since(const wn_context *cx, uint64_t mark) {
+    return cx->lasting_writes != mark;
 }
 
 bool wn_check_environment(wn_context *cx) {

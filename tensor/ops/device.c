@@ -1,9 +1,11 @@
-/* The one place that names backends. The CUDA plug-in is tried once and never unloaded. */
+/* The one place that names backends. The CUDA plug-in is loaded once and never unloaded. Opening its device
+ * is tried at each use until it works, since a card may be full for a moment. */
 #include "ops/device.h"
 
 #include "core/storage.h"
 #include "cpu/backend.h"
 #include "cpu/isa.h"
+#include "winnow/stream.h"
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -17,6 +19,7 @@
 
 static pthread_once_t cuda_once = PTHREAD_ONCE_INIT;
 static const wn_backend *_Atomic cuda_backend;
+static wn_plugin_entry *open_plugin;
 static char cuda_reason[WN_MESSAGE_SIZE / 2];
 
 /* The folder of the program or library that holds this code, found early since a host may change directory.
@@ -51,6 +54,7 @@ static const wn_services services = {.version = WN_BACKEND_VERSION,
                                      .label = label_of,
                                      .set_label = wn_set_label,
                                      .slot = slot_of,
+                                     .stream = wn_stream,
                                      .scratch = scratch,
                                      .release = wn_storage_release};
 
@@ -72,12 +76,19 @@ static void load_cuda(void) {
         return;
     }
     void *plugin = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-    wn_plugin_entry *open_plugin = plugin ? (wn_plugin_entry *)dlsym(plugin, "wn_plugin_open") : NULL;
-    if (open_plugin) {
-        cuda_backend = open_plugin(&services, cuda_reason, sizeof cuda_reason);
-    } else {
-        snprintf(cuda_reason, sizeof cuda_reason, "its plug-in does not load: %s", dlerror());
-    }
+    open_plugin = plugin ? (wn_plugin_entry *)dlsym(plugin, "wn_plugin_open") : NULL;
+    if (!open_plugin) snprintf(cuda_reason, sizeof cuda_reason, "its plug-in does not load: %s", dlerror());
+}
+
+static const wn_backend *open_cuda(wn_context *cx) {
+    pthread_once(&cuda_once, load_cuda);
+    char reason[sizeof cuda_reason];
+    const wn_backend *backend = open_plugin ? open_plugin(&services, reason, sizeof reason) : NULL;
+    if (!backend)
+        return wn_fail_null(cx, WN_ERROR_DEVICE, "CUDA is not available: %s",
+                            open_plugin ? reason : cuda_reason);
+    cuda_backend = backend;
+    return backend;
 }
 
 const wn_backend *wn_backend_in_use(wn_device device) {
@@ -87,9 +98,7 @@ const wn_backend *wn_backend_in_use(wn_device device) {
 const wn_backend *wn_backend_for(wn_context *cx, wn_device device) {
     if (device == WN_CPU) return &wn_cpu_backend;
     if (device != WN_CUDA) return wn_fail_null(cx, WN_ERROR_ARGUMENT, "%d is not a device", (int)device);
-    pthread_once(&cuda_once, load_cuda);
-    if (!cuda_backend) wn_fail(cx, WN_ERROR_DEVICE, "CUDA is not available: %s", cuda_reason);
-    return cuda_backend;
+    return cuda_backend ? cuda_backend : open_cuda(cx);
 }
 
 bool wn_check_backend_settings(wn_context *cx) {

@@ -1,6 +1,8 @@
 /* Tensors that come from outside the engine: unset memory, a single value, or a host's buffer. */
 #include "core/tensor.h"
 #include "ops/device.h"
+#include "ops/stream.h"
+#include "winnow/stream.h"
 
 #include <stdlib.h>
 
@@ -53,14 +55,59 @@ static wn_storage *storage_around(wn_context *cx, const wn_buffer *buffer, wn_la
                            (size_t)((high - low + 1) * width), buffer->release, buffer->owner);
 }
 
-wn_tensor *wn_wrap(wn_context *cx, const wn_buffer *buffer) {
-    if (!wn_given(cx, buffer)) return NULL;
+static void *refuse(const wn_buffer *buffer) {
+    if (buffer->release) buffer->release(buffer->owner);
+    return NULL;
+}
+
+static wn_tensor *wrap(wn_context *cx, const wn_buffer *buffer) {
     wn_layout layout;
     WN_OWNED_STORAGE wn_storage *storage = storage_around(cx, buffer, &layout);
-    if (!storage) {
-        if (buffer->release) buffer->release(buffer->owner);
-        return NULL;
-    }
+    if (!storage) return refuse(buffer);
     storage->read_only = buffer->read_only;
     return wn_tensor_over(cx, storage, buffer->dtype, &layout);
+}
+
+/* Stands as the owner of a device's buffer, which queued kernels may still use when its last view goes. */
+typedef struct borrowed {
+    wn_loan loan;
+    bool waits;
+    void (*release)(void *owner);
+    void *owner;
+} borrowed;
+
+static void give_back(void *owner) {
+    borrowed *buffer = owner;
+    if (buffer->waits) {
+        wn_loan_end_by_waiting(&buffer->loan);
+    } else {
+        wn_loan_end(&buffer->loan, WN_HOST_LENDS);
+    }
+    if (buffer->release) buffer->release(buffer->owner);
+    free(buffer);
+}
+
+static wn_tensor *borrow(wn_context *cx, const wn_buffer *buffer, void *stream, bool waits) {
+    const wn_backend *backend = wn_backend_for(cx, buffer->device);
+    borrowed *owner = backend ? malloc(sizeof *owner) : NULL;
+    if (backend && !owner) wn_fail_memory(cx, sizeof *owner);
+    if (!owner || !wn_loan_begin(cx, &owner->loan, WN_HOST_LENDS, backend, stream)) {
+        free(owner);
+        return refuse(buffer);
+    }
+    owner->waits = waits, owner->release = buffer->release, owner->owner = buffer->owner;
+    wn_buffer lent = *buffer;
+    lent.release = give_back, lent.owner = owner;
+    return wrap(cx, &lent);
+}
+
+wn_tensor *wn_wrap(wn_context *cx, const wn_buffer *buffer) {
+    if (!wn_given(cx, buffer)) return NULL;
+    return buffer->device == WN_CPU || !buffer->release ? wrap(cx, buffer)
+                                                        : borrow(cx, buffer, wn_stream(cx), true);
+}
+
+wn_tensor *wn_wrap_async(wn_context *cx, const wn_buffer *buffer, void *stream) {
+    if (!wn_given(cx, buffer)) return NULL;
+    return buffer->device == WN_CPU ? wrap(cx, buffer) : borrow(cx, buffer, stream, false);
 }

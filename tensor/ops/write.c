@@ -44,6 +44,9 @@ bool wn_guarded_store(wn_context *cx, const wn_tensor *target, wn_region region,
     cx->writing = true;
     bool stored = store(cx, job);
     cx->writing = false;
+    /* A store that fails has written nothing. */
+    const wn_storage *storage = target->storage;
+    cx->lasting_writes += stored && (storage->account != cx->account || storage->attempt != cx->attempt);
     return stored;
 }
 

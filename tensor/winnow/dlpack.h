@@ -1,6 +1,6 @@
 /* Sharing memory with other libraries through DLPack 1.x. The struct is the one in your own dlpack.h.
- * CUDA tensors are on the one device that winnow uses, and it works on the legacy default stream (stream 1 to
- * `__dlpack__`). */
+ * CUDA tensors are on the one device that winnow uses. Unless told otherwise it works on the legacy default
+ * stream (stream 1 to `__dlpack__`); stream.h has the forms that never wait. */
 #ifndef WINNOW_DLPACK_H
 #define WINNOW_DLPACK_H
 

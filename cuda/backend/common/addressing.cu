@@ -32,6 +32,18 @@ void widen(wn_layout *layout, int factor) {
     for (int t = 0; t < layout->term_count; t++) layout->terms[t].scale /= factor;
 }
 
+bool sums_fit_32_bits(const wn_layout &layout, const int64_t *strides) {
+    int64_t reach = 0;
+    for (int d = 0; d < layout.ndim; d++) reach += std::abs(strides[d]) * (layout.shape[d] - 1);
+    return reach <= INT32_MAX;
+}
+
+bool is_narrow(const wn_layout &layout) {
+    bool fits = wn_layout_numel(&layout) <= INT32_MAX && sums_fit_32_bits(layout, layout.strides);
+    for (int t = 0; t < layout.term_count; t++) fits &= sums_fit_32_bits(layout, layout.terms[t].strides);
+    return fits;
+}
+
 } // namespace
 
 Map map_of(const wn_map &map) {
@@ -43,6 +55,8 @@ Addressing addressing_of(const wn_layout &given) {
     Addressing addresses = {};
     int last = addresses.inner_dims = layout.ndim - 1;
     addresses.term_count = layout.term_count;
+    if (last > 0 || layout.term_count > 0)
+        addresses.form = is_narrow(layout) ? Addressing::NARROW : Addressing::WIDE;
     addresses.offset = layout.offset;
     for (int d = 0; d < last; d++) addresses.sizes[d] = layout.shape[last - d];
     for (int d = 0; d <= last; d++) addresses.strides[d] = layout.strides[last - d];
@@ -83,6 +97,12 @@ int widest_unit(const wn_array &array, int64_t run) {
     return factor * width;
 }
 
+int64_t even_run(const Addressing &addresses, int64_t count) {
+    for (int t = 0; t < addresses.term_count; t++)
+        if (addresses.terms[t].strides[0] != 0) return 1;
+    return addresses.inner_dims > 0 ? addresses.sizes[0].size() : count;
+}
+
 char *dense_data(const wn_array &array) {
     return array.data && wn_layout_is_dense(&array.layout) ? first_element(array) : nullptr;
 }
@@ -106,6 +126,26 @@ bool as_selection(const wn_array &array, wn_array *whole, wn_selection *rows) {
     whole->layout.shape[0] = term.map.limit;
     whole->layout.strides[0] = term.scale;
     return true;
+}
+
+wn_array moved_last(const wn_array &array, uint32_t dims) {
+    wn_array moved = array;
+    wn_layout_begin(&moved.layout, &array.layout);
+    for (unsigned is_moved = 0; is_moved < 2; is_moved++)
+        for (int d = 0; d < array.layout.ndim; d++)
+            if ((dims >> d & 1) == is_moved) wn_layout_append(&moved.layout, &array.layout, d);
+    return moved;
+}
+
+int crosswise_dim(const wn_array &array) {
+    /* Shorter sides would leave most of a tile idle. */
+    constexpr int64_t LEAST_SIDE = 8;
+    const wn_layout &layout = array.layout;
+    int last = layout.ndim - 1;
+    if (last < 1 || layout.shape[last] < LEAST_SIDE || wn_layout_step_length(&layout, last) <= 1) return -1;
+    for (int d = last - 1; d >= 0; d--)
+        if (layout.shape[d] >= LEAST_SIDE && wn_layout_step_length(&layout, d) == 1) return d;
+    return -1;
 }
 
 int64_t size_between(const wn_layout &layout, int first, int end) {

@@ -20,6 +20,12 @@ class Divisor {
         return (int64_t)(__umul64hi(2 * (uint64_t)n, reciprocal) >> (size_and_shift & 63));
     }
 
+    /* For n and a size below 2^31, with the upper half of the reciprocal, rounded up again. */
+    __device__ int32_t narrow_quotient(int32_t n) const {
+        return (int32_t)(__umulhi(2 * (uint32_t)n, (uint32_t)(reciprocal >> 32) + 1) >>
+                         (size_and_shift & 31));
+    }
+
   private:
     uint64_t reciprocal, size_and_shift;
 };
@@ -59,17 +65,16 @@ struct Term {
 
 /* Dimensions run from the innermost outwards, and the outermost needs no size. */
 struct Addressing {
+    /* FLAT has one dimension and no terms. In NARROW, positions and all sums of strides fit 32 bits. */
+    enum { FLAT, NARROW, WIDE } form;
     int inner_dims, term_count;
     int64_t offset, strides[WN_MAX_DIMS];
     Divisor sizes[WN_MAX_DIMS - 1];
     Term terms[WN_MAX_TERMS];
 
     __device__ int64_t operator[](int64_t k) const {
-        int64_t address = offset + dot(strides, k);
-#pragma unroll 1
-        for (int t = 0; t < term_count; t++)
-            address += terms[t].scale * terms[t].map[terms[t].offset + dot(terms[t].strides, k)];
-        return address;
+        if (form == FLAT) return offset + k * strides[0];
+        return form == NARROW ? address((int32_t)k) : wide_address(k);
     }
 
     __device__ bool is_spoiled() const {
@@ -80,15 +85,27 @@ struct Addressing {
     }
 
   private:
-    __device__ int64_t dot(const int64_t *steps, int64_t k) const {
-        int64_t sum = 0;
+    template <class Index> __device__ int64_t address(Index k) const {
+        int64_t sum = offset + dot(strides, k);
+#pragma unroll 1
+        for (int t = 0; t < term_count; t++)
+            sum += terms[t].scale * terms[t].map[terms[t].offset + dot(terms[t].strides, k)];
+        return sum;
+    }
+
+    __device__ __noinline__ int64_t wide_address(int64_t k) const {
+        return address(k);
+    }
+
+    template <class Index> __device__ Index dot(const int64_t *steps, Index k) const {
+        Index sum = 0;
 #pragma unroll 1
         for (int d = 0; d < inner_dims; d++) {
-            int64_t outer = sizes[d].quotient(k);
-            sum += (k - outer * sizes[d].size()) * steps[d];
+            Index outer = sizeof k == 4 ? sizes[d].narrow_quotient(k) : sizes[d].quotient(k);
+            sum += (k - outer * (Index)sizes[d].size()) * (Index)steps[d];
             k = outer;
         }
-        return sum + k * steps[inner_dims];
+        return sum + k * (Index)steps[inner_dims];
     }
 };
 
@@ -121,6 +138,9 @@ inline Operand operand_of(const wn_array &array) {
 /* The most bytes, up to 16, that always lie together and aligned, and that divide `run` elements. */
 int widest_unit(const wn_array &array, int64_t run);
 
+/* Of `count` positions in all, how many in a row are one stride apart. */
+int64_t even_run(const Addressing &addresses, int64_t count);
+
 /* The first element, if the array is dense, and else NULL. */
 char *dense_data(const wn_array &array);
 
@@ -134,6 +154,13 @@ wn_array dense_array(void *data, wn_dtype dtype, int ndim, const int64_t *shape)
 /* Whether the array is all the rows that one bitmap selects, in order. If so, gives what it selects them
  * from. */
 bool as_selection(const wn_array &array, wn_array *whole, wn_selection *rows);
+
+/* The dimensions whose bits are set in `dims` moved after the others. */
+wn_array moved_last(const wn_array &array, uint32_t dims);
+
+/* If the array lies together along another dimension than its last, as a transpose does, that one; else -1.
+ */
+int crosswise_dim(const wn_array &array);
 
 /* The product of the sizes of dimensions [first, end). */
 int64_t size_between(const wn_layout &layout, int first, int end);

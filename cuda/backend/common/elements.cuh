@@ -7,6 +7,30 @@
 
 #include <type_traits>
 
+/* The card's own conversions, which differ from core/convert.h only in which NaN they give. CUDA's headers
+ * for them are slow to compile. */
+__device__ inline float from_float16(uint16_t half) {
+    float value;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(half));
+    return value;
+}
+
+__device__ inline uint16_t to_float16(float value) {
+    uint16_t half;
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half) : "f"(value));
+    return half;
+}
+
+__device__ inline uint16_t to_bfloat16(float value) {
+#if __CUDA_ARCH__ >= 800
+    uint16_t half;
+    asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(half) : "f"(value));
+    return half;
+#else
+    return wn_to_bfloat16(value);
+#endif
+}
+
 /* T is int64_t, float or double; for int64_t the dtype is not a float. */
 template <class T> __device__ T load(const void *element, wn_dtype dtype) {
     if constexpr (std::is_integral_v<T>) {
@@ -14,7 +38,7 @@ template <class T> __device__ T load(const void *element, wn_dtype dtype) {
     } else {
         if (dtype == WN_FLOAT32) return *(const float *)element;
         if (dtype == WN_FLOAT64) return (T) * (const double *)element;
-        if (dtype == WN_FLOAT16) return wn_from_float16(*(const uint16_t *)element);
+        if (dtype == WN_FLOAT16) return from_float16(*(const uint16_t *)element);
         if (dtype == WN_BFLOAT16) return wn_from_bfloat16(*(const uint16_t *)element);
         return (T)wn_load_integer(element, dtype);
     }
@@ -26,9 +50,9 @@ template <class T> __device__ void store(void *element, wn_dtype dtype, T value)
     } else if (dtype == WN_FLOAT32) {
         *(float *)element = (float)value;
     } else if (dtype == WN_FLOAT16) {
-        *(uint16_t *)element = wn_to_float16((float)value);
+        *(uint16_t *)element = to_float16((float)value);
     } else if (dtype == WN_BFLOAT16) {
-        *(uint16_t *)element = wn_to_bfloat16((float)value);
+        *(uint16_t *)element = to_bfloat16((float)value);
     } else {
         wn_store_real(element, dtype, value);
     }
@@ -92,11 +116,12 @@ struct Format {
     }
 
     /* Keys ascend as values do. Both zeros share one, and every NaN has the largest, `all`. */
-    __device__ uint64_t key(uint64_t bits) const {
-        if (!infinity) return is_bool ? bits != 0 : bits ^ sign;
-        uint64_t magnitude = bits & (sign - 1);
-        if (magnitude > infinity) return all;
-        return bits & sign ? sign - magnitude : sign + magnitude;
+    template <class Bits> __device__ Bits key(Bits bits) const {
+        Bits top = (Bits)sign;
+        if (!infinity) return is_bool ? bits != 0 : bits ^ top;
+        Bits magnitude = bits & (top - 1);
+        if (magnitude > (Bits)infinity) return (Bits)all;
+        return bits & top ? top - magnitude : top + magnitude;
     }
 
     __device__ uint64_t key_at(const void *element) const {
@@ -104,9 +129,9 @@ struct Format {
     }
 
     /* A key by which the least, or the greatest, is the largest, and NaN wins either way. */
-    __device__ uint64_t merit(uint64_t bits, bool least) const {
-        uint64_t ascending = key(bits);
-        return least && !(infinity && ascending == all) ? all - ascending : ascending;
+    template <class Bits> __device__ Bits merit(Bits bits, bool least) const {
+        Bits ascending = key(bits);
+        return least && !(infinity && ascending == (Bits)all) ? (Bits)all - ascending : ascending;
     }
 };
 

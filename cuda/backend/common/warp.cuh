@@ -9,6 +9,17 @@ __device__ inline int lane_index() {
     return threadIdx.x % WARP;
 }
 
+/* Any value, through a shuffle of each of its words. */
+template <class T, class Move> __device__ T shuffle(T value, Move move) {
+    static_assert(sizeof(T) % sizeof(unsigned) == 0);
+    unsigned words[sizeof(T) / sizeof(unsigned)];
+    memcpy(words, &value, sizeof value);
+#pragma unroll
+    for (unsigned &word : words) word = move(word);
+    memcpy(&value, words, sizeof value);
+    return value;
+}
+
 template <class T> __device__ T warp_sum(T value) {
 #pragma unroll
     for (int step = WARP / 2; step > 0; step /= 2) value += __shfl_xor_sync(ALL_LANES, value, step);

@@ -1,168 +1,261 @@
-/* Elementwise operations. There is one general and one dense kernel for each kind of arithmetic, and both
- * call one function that switches on the operation: beside the memory traffic, the call costs little. */
-#include "common/addressing.cuh"
-#include "common/elements.cuh"
+/* Elementwise operations and casts, in one launch that writes. For each kind of arithmetic one kernel numbers
+ * quads through the layouts, and another walks the bitmap of a mask view whose rows are short. */
+#include "elementwise/apply.cuh"
+
+#include "common/quads.cuh"
+#include "common/warp.cuh"
 #include "core/op_math.h"
 #include "entries.cuh"
+#include "select/listing.cuh"
 
 namespace {
 
+/* The output, then the inputs. */
+enum { OPERANDS = 1 + WN_MAX_INPUTS };
+
 struct Formula {
     wn_op op;
+    bool is_cast; /* with no operation */
     int input_count;
     wn_dtype compute;
 };
 
-__device__ int64_t narrow(int64_t value, wn_dtype compute) {
-    return compute == WN_BOOL ? value != 0 : compute == WN_INT32 ? (int32_t)value : value;
+struct Job {
+    Formula formula;
+    QuadOperand operands[OPERANDS];
+};
+
+template <class T> __device__ __forceinline__ T meaning(wn_op op, T a, T b, T c) {
+    if constexpr (std::is_integral_v<T>)
+        return wn_evaluate_integer(op, a, b, c);
+    else if constexpr (sizeof(T) == sizeof(float))
+        return wn_evaluate_float(op, a, b, c);
+    else
+        return wn_evaluate_double(op, a, b, c);
 }
 
-__device__ __noinline__ int64_t evaluate(wn_op op, wn_dtype compute, int64_t a, int64_t b, int64_t c) {
-    return narrow(wn_evaluate_integer(op, narrow(a, compute), narrow(b, compute), narrow(c, compute)),
-                  compute);
+template <class T> __device__ __noinline__ T meaning_out_of_line(wn_op op, T a, T b, T c) {
+    return meaning(op, a, b, c);
 }
 
-__device__ __noinline__ float evaluate(wn_op op, wn_dtype, float a, float b, float c) {
-    return wn_evaluate_float(op, a, b, c);
+/* These cost less than a call does, so they are chosen once for a quad. */
+/* clang-format off */
+#define LIGHT_OPS(X) \
+    X(ADD) X(SUB) X(MUL) X(NEG) X(ABS) X(SQUARE) X(RELU) X(MINIMUM) X(MAXIMUM) X(WHERE) X(ADD_SCALED) \
+    X(EQ) X(NE) X(LT) X(LE) X(GT) X(GE) X(LOGICAL_NOT) X(BITWISE_AND) X(BITWISE_OR) X(LOGICAL_AND) X(LOGICAL_OR)
+#define LIGHT_CASE(name) case WN_OP_##name: return each([](T x, T y, T z) { return meaning(WN_OP_##name, x, y, z); });
+/* clang-format on */
+
+template <class T> __device__ Quad<T> evaluate(wn_op op, const Quad<T> *in) {
+    auto each = [&](auto function) {
+        Quad<T> results;
+#pragma unroll
+        for (int i = 0; i < QUAD; i++) results.at[i] = function(in[0].at[i], in[1].at[i], in[2].at[i]);
+        return results;
+    };
+    switch (op) {
+        LIGHT_OPS(LIGHT_CASE)
+    default: return each([&](T x, T y, T z) { return meaning_out_of_line(op, x, y, z); });
+    }
 }
 
-__device__ __noinline__ double evaluate(wn_op op, wn_dtype, double a, double b, double c) {
-    return wn_evaluate_double(op, a, b, c);
+/* Bool and int32 are computed in int64, and brought back to their range on the way in and out. */
+template <class T> __device__ void narrow(Quad<T> &values, wn_dtype compute) {
+    if constexpr (std::is_integral_v<T>) {
+        if (compute == WN_INT32)
+            for (T &value : values.at) value = (int32_t)value;
+        if (compute == WN_BOOL)
+            for (T &value : values.at) value = value != 0;
+    }
 }
 
-template <class T> __device__ T load_input(const void *position, wn_dtype dtype, wn_dtype compute) {
-    if (!std::is_integral_v<T> || !wn_is_float(dtype)) return load<T>(position, dtype);
-    double real = load<double>(position, dtype);
+__device__ __noinline__ int64_t integer_from_real(double real, wn_dtype compute) {
     return compute == WN_BOOL ? real != 0 : wn_saturate(real, compute);
 }
 
-struct Inputs {
-    Operand at[WN_MAX_INPUTS];
-};
-
-template <class T>
-__global__ void apply_anywhere(Formula formula, const __grid_constant__ Operand out,
-                               const __grid_constant__ Inputs inputs, int64_t count) {
-    if (out.addresses.is_spoiled()) return;
-    for (int64_t k = thread_index(); k < count; k += thread_count()) {
-        T a = 0, b = 0, c = 0;
-#pragma unroll 1
-        for (int i = formula.input_count - 1; i >= 0; i--) {
-            c = b, b = a;
-            a = load_input<T>(inputs.at[i].source(k), inputs.at[i].dtype, formula.compute);
-        }
-        store(out.target(k), out.dtype, evaluate(formula.op, formula.compute, a, b, c));
-    }
-}
-
-enum { QUAD = 4 };
-
-template <class T> struct alignas(QUAD * sizeof(T) < 16 ? QUAD * sizeof(T) : 16) Quad { T at[QUAD]; };
-
-/* Dense and aligned for a Quad, or with no data a constant. */
-struct Run {
-    char *data;
-    wn_dtype dtype;
-    wn_cell constant;
-};
-
-struct Runs {
-    Run out, inputs[WN_MAX_INPUTS];
-};
-
-/* Calls `action` with a stored element and the dtype, as a constant, for the dtypes that runs may have. */
-template <class Action> __device__ void with_stored(wn_dtype dtype, Action action) {
-    switch (dtype) {
-    case WN_FLOAT32: return action(float(), WN_FLOAT32);
-    case WN_BOOL: return action(uint8_t(), WN_BOOL);
-    case WN_FLOAT16: return action(uint16_t(), WN_FLOAT16);
-    case WN_BFLOAT16: return action(uint16_t(), WN_BFLOAT16);
-    case WN_INT32: return action(int32_t(), WN_INT32);
-    case WN_INT64: return action(int64_t(), WN_INT64);
-    default: return action(double(), WN_FLOAT64);
-    }
-}
-
-template <class T> __device__ Quad<T> load_quad(const Run &run, int64_t q, wn_dtype compute) {
-    Quad<T> values;
-    if (!run.data) {
-        T value = load_input<T>(&run.constant, run.dtype, compute);
-        return {{value, value, value, value}};
-    }
-    with_stored(run.dtype, [&](auto element, wn_dtype dtype) {
-        auto stored = ((const Quad<decltype(element)> *)run.data)[q];
-#pragma unroll
-        for (int i = 0; i < QUAD; i++) values.at[i] = load_input<T>(&stored.at[i], dtype, compute);
+template <class T> __device__ Quad<T> load_input(const Pointers &from, wn_dtype dtype, wn_dtype compute) {
+    Quad<T> values = load_quad<T>(from, dtype, [&](const void *element, wn_dtype known) -> T {
+        if (!std::is_integral_v<T> || !wn_is_float(known)) return load<T>(element, known);
+        return integer_from_real(load<double>(element, known), compute);
     });
+    if (dtype != compute) narrow(values, compute);
     return values;
 }
 
-template <class T> __device__ void store_quad(const Run &run, int64_t q, const Quad<T> &values) {
-    with_stored(run.dtype, [&](auto element, wn_dtype dtype) {
-        Quad<decltype(element)> stored;
+/* `locate` takes the number of an operand. */
+template <class T, class Locate> __device__ void apply_quad(const Job &job, Locate locate) {
+    const Formula &formula = job.formula;
+    Quad<T> in[WN_MAX_INPUTS] = {};
 #pragma unroll
-        for (int i = 0; i < QUAD; i++) store(&stored.at[i], dtype, values.at[i]);
-        ((Quad<decltype(element)> *)run.data)[q] = stored;
-    });
+    for (int i = 0; i < WN_MAX_INPUTS; i++)
+        if (i == 0 || i < formula.input_count)
+            in[i] = load_input<T>(locate(i + 1), job.operands[i + 1].dtype, formula.compute);
+    Quad<T> results = formula.is_cast ? in[0] : evaluate(formula.op, in);
+    if (job.operands[0].dtype != formula.compute) narrow(results, formula.compute);
+    store_quad(locate(0), job.operands[0].dtype, results);
+}
+
+/* Beside a transposed operand a warp takes a patch of 8 runs by 4 quads, which is whole sectors either way.
+ */
+enum { PATCH_QUADS = 4, PATCH_RUNS = WARP / PATCH_QUADS };
+
+struct Numbering {
+    Runs runs;
+    int64_t threads, run_count;
+    bool in_patches;
+    Divisor patches; /* along a run */
+
+    __device__ Span operator[](int64_t thread) const {
+        if (!in_patches) return runs[thread];
+        int64_t patch = thread / WARP, band = patches.quotient(patch);
+        int64_t run = band * PATCH_RUNS + lane_index() / PATCH_QUADS;
+        if (run >= run_count) return {};
+        return runs.span(run, (patch - band * patches.size()) * PATCH_QUADS + lane_index() % PATCH_QUADS);
+    }
+};
+
+template <class T>
+__global__ void apply_quads(const __grid_constant__ Job job, const __grid_constant__ Numbering numbering) {
+    if (job.operands[0].addresses.is_spoiled()) return;
+    for (int64_t thread = thread_index(); thread < numbering.threads; thread += thread_count()) {
+        Span span = numbering[thread];
+        if (span.valid) apply_quad<T>(job, [&](int i) { return job.operands[i].locate(span); });
+    }
+}
+
+/* An operand whose bit is set in `wholes` is what the bitmap selects from; any other has the selected rows.
+ */
+struct Walk {
+    wn_map map;
+    Divisor row;
+    unsigned wholes;
+};
+
+/* A wrong length leaves rows that the bitmap does not have. */
+__device__ void clear_surplus(const Operand &out, const Walk &walk) {
+    int64_t row = walk.row.size(), first = bitmap_total(walk.map) * row;
+    for (int64_t k = first + thread_index(); k < walk.map.length * row; k += thread_count())
+        store_bits(out.target(k), out.width, 0);
+}
+
+__device__ Pointers locate_selected(const QuadOperand &operand, Quad<int64_t> positions, unsigned valid) {
+    Pointers found = {{}, valid, Pointers::ANY};
+    if (operand.addresses.form == Addressing::FLAT) {
+#pragma unroll
+        for (int i = 0; i < QUAD; i++)
+            found.at[i] = operand.data + positions.at[i] * (operand.addresses.strides[0] * operand.width);
+        return found;
+    }
+#pragma unroll 1
+    for (int i = 0; i < QUAD; i++) {
+        found.at[0] = found.at[1], found.at[1] = found.at[2], found.at[2] = found.at[3];
+        found.at[3] = (char *)operand.target(positions.at[0]);
+        positions = {{positions.at[1], positions.at[2], positions.at[3]}};
+    }
+    return found;
 }
 
 template <class T>
-__global__ void apply_dense(Formula formula, const __grid_constant__ Runs runs, int64_t quads) {
-    for (int64_t q = thread_index(); q < quads; q += thread_count()) {
-        Quad<T> a = {}, b = {}, c = {};
-#pragma unroll 1
-        for (int i = formula.input_count - 1; i >= 0; i--) {
-            c = b, b = a;
-            a = load_quad<T>(runs.inputs[i], q, formula.compute);
-        }
+__global__ void apply_selected(const __grid_constant__ Job job, const __grid_constant__ Walk walk) {
+    __shared__ uint16_t lists[WARPS][WN_BLOCK_BITS];
+    uint16_t *rows = lists[threadIdx.x / WARP];
+    if (job.operands[0].addresses.is_spoiled() || (walk.wholes & 1 && *walk.map.spoiled)) return;
+    int row = (int)walk.row.size();
+    for (int64_t b = thread_index() / WARP; b < wn_bitmap_blocks(walk.map.limit);
+         b += thread_count() / WARP) {
+        BitBlock block(walk.map, b);
+        block.list(rows);
+        int count = block.kept(walk.map.length) * row;
+        for (int first = lane_index(); first < count; first += QUAD * WARP) {
+            Span packed = span_within(block.rank * row + first, WARP, count - first);
+            Quad<int64_t> whole;
 #pragma unroll
-        for (int i = 0; i < QUAD; i++)
-            a.at[i] = evaluate(formula.op, formula.compute, a.at[i], b.at[i], c.at[i]);
-        store_quad(runs.out, q, a);
-    }
-}
-
-bool as_run(const wn_array &array, Run *run) {
-    *run = {dense_data(array), array.dtype, array.constant};
-    if (!array.data) return true;
-    bool is_stored = !wn_is_integer(array.dtype) || array.dtype == WN_INT32 || array.dtype == WN_INT64;
-    return is_stored && run->data && is_aligned(run->data, (int)wn_min(QUAD * wn_width(array.dtype), 16));
-}
-
-/* Below this, one general launch beats a dense one and another for the last few elements. */
-constexpr int64_t WORTH_TWO_LAUNCHES = 1 << 12;
-
-/* `arrays` are the output, then the inputs. */
-template <class T> bool apply_as(wn_context *cx, const Formula &formula, wn_array *arrays) {
-    int64_t count = wn_layout_numel(&arrays[0].layout);
-    Runs runs = {};
-    bool is_dense = (count % QUAD == 0 || count >= WORTH_TWO_LAUNCHES) && as_run(arrays[0], &runs.out);
-    for (int i = 0; i < formula.input_count; i++)
-        is_dense = is_dense && as_run(arrays[i + 1], &runs.inputs[i]);
-    if (is_dense) {
-        int64_t quads = count / QUAD;
-        if (!launch(cx, apply_dense<T>, grid_for(quads), formula, runs, quads)) return false;
-        count %= QUAD;
-        if (count == 0) return true;
-        for (int i = 0; i <= formula.input_count; i++) {
-            wn_layout_coalesce(&arrays[i].layout);
-            wn_layout_slice(&arrays[i].layout, 0, quads * QUAD, count, 1);
+            for (int i = 0; i < QUAD; i++) {
+                int k = min(first + i * WARP, count - 1), r = walk.row.narrow_quotient(k);
+                whole.at[i] = b * WN_BLOCK_BITS * row + ((rows[r] - r) * row + k);
+            }
+            apply_quad<T>(job, [&](int i) {
+                const QuadOperand &operand = job.operands[i];
+                return walk.wholes >> i & 1 ? locate_selected(operand, whole, packed.valid)
+                                            : operand.locate(packed);
+            });
         }
     }
-    Inputs inputs = {};
-    for (int i = 0; i < formula.input_count; i++) inputs.at[i] = operand_of(arrays[i + 1]);
-    return launch(cx, apply_anywhere<T>, grid_for(count), formula, operand_of(arrays[0]), inputs, count);
+    if (!(walk.wholes & 1)) clear_surplus(job.operands[0], walk);
+}
+
+/* Replaces the arrays that are short rows of the first such mask view's bitmap by what they select from. */
+bool find_walk(wn_array *arrays, int count, Walk *walk) {
+    *walk = {};
+    for (int i = 0; i < count; i++) {
+        wn_array whole;
+        wn_selection rows;
+        if (!as_selection(arrays[i], &whole, &rows) || (walk->wholes && rows.map.data != walk->map.data))
+            continue;
+        int64_t row = size_between(whole.layout, 1, whole.layout.ndim);
+        if (row >= LONG_ROW) return false;
+        *walk = {rows.map, row, walk->wholes | 1U << i};
+        arrays[i] = whole;
+    }
+    return walk->wholes != 0;
+}
+
+/* If an input is transposed against the output, brings the dimension along which it lies next to the last. */
+bool arrange_patches(wn_array *arrays, int count) {
+    int dim = -1;
+    for (int i = 1; i < count && dim < 0; i++) dim = crosswise_dim(arrays[i]);
+    if (dim < 0) return false;
+    for (int i = 0; i < count; i++)
+        arrays[i] = moved_last(arrays[i], 1U << dim | 1U << (arrays[i].layout.ndim - 1));
+    return true;
+}
+
+Numbering number_quads(wn_array *arrays, int count) {
+    const wn_layout &layout = arrays[0].layout;
+    int64_t positions = wn_layout_numel(&layout);
+    if (!arrange_patches(arrays, count)) {
+        Runs runs = runs_for(arrays, count, positions);
+        return {runs, runs.quads_in(positions), 0, false, Divisor(1)};
+    }
+    Runs runs(layout.shape[layout.ndim - 1], true);
+    int64_t run_count = positions / runs.length, patches = wn_ceil_div(runs.quads.size(), PATCH_QUADS);
+    return {runs, wn_ceil_div(run_count, PATCH_RUNS) * patches * WARP, run_count, true, patches};
+}
+
+template <class T> bool apply_as(wn_context *cx, const Formula &formula, wn_array *arrays) {
+    int count = 1 + formula.input_count;
+    Job job = {formula, {}};
+    Walk walk;
+    if (find_walk(arrays, count, &walk)) {
+        for (int i = 0; i < count; i++)
+            job.operands[i] = quads_apart(arrays[i], wn_layout_numel(&arrays[i].layout), WARP);
+        return launch(cx, apply_selected<T>, grid_for(wn_bitmap_blocks(walk.map.limit) * WARP), job, walk);
+    }
+    Listings listings;
+    for (int i = 0; i < count; i++)
+        if (!listings.replace_bitmaps(cx, &arrays[i])) return false;
+    follow_memory(arrays, count);
+    Numbering numbering = number_quads(arrays, count);
+    for (int i = 0; i < count; i++) job.operands[i] = quads_of(arrays[i], numbering.runs);
+    return launch(cx, apply_quads<T>, grid_for(numbering.threads), job, numbering);
+}
+
+bool apply_formula(wn_context *cx, const Formula &formula, const wn_array &out, const wn_array *inputs) {
+    wn_array arrays[OPERANDS];
+    wn_array_copy(&arrays[0], &out);
+    for (int i = 0; i < formula.input_count; i++) wn_array_copy(&arrays[i + 1], &inputs[i]);
+    if (formula.compute == WN_FLOAT32) return apply_as<float>(cx, formula, arrays);
+    if (formula.compute == WN_FLOAT64) return apply_as<double>(cx, formula, arrays);
+    return apply_as<int64_t>(cx, formula, arrays);
 }
 
 } // namespace
 
+bool convert(wn_context *cx, const wn_array &out, const wn_array &in) {
+    wn_dtype compute = wn_is_float(in.dtype) ? wn_compute_dtype(in.dtype) : WN_INT64;
+    return apply_formula(cx, {wn_op(), true, 1, compute}, out, &in);
+}
+
 bool entry::apply(wn_context *cx, wn_op op, wn_dtype compute, const wn_array *out, const wn_array *inputs) {
-    Formula formula = {op, wn_op_inputs(op), compute};
-    wn_array arrays[1 + WN_MAX_INPUTS];
-    wn_array_copy(&arrays[0], out);
-    for (int i = 0; i < formula.input_count; i++) wn_array_copy(&arrays[i + 1], &inputs[i]);
-    follow_memory(arrays, 1 + formula.input_count);
-    if (compute == WN_FLOAT32) return apply_as<float>(cx, formula, arrays);
-    if (compute == WN_FLOAT64) return apply_as<double>(cx, formula, arrays);
-    return apply_as<int64_t>(cx, formula, arrays);
+    return apply_formula(cx, {op, false, wn_op_inputs(op), compute}, *out, inputs);
 }

@@ -19,6 +19,7 @@ using Gemm = cublasStatus_t(cublasHandle_t, cublasOperation_t, cublasOperation_t
 struct Library {
     decltype(cublasCreate_v2) *create;
     decltype(cublasSetMathMode) *set_math_mode;
+    decltype(cublasSetStream_v2) *set_stream;
     decltype(cublasGetStatusString) *describe;
     Gemm *gemm;
 };
@@ -35,6 +36,7 @@ Library load_library() {
     Library found = {};
     bool is_whole = module && find(module, "cublasCreate_v2", &found.create) &&
                     find(module, "cublasSetMathMode", &found.set_math_mode) &&
+                    find(module, "cublasSetStream_v2", &found.set_stream) &&
                     find(module, "cublasGetStatusString", &found.describe) &&
                     find(module, "cublasGemmStridedBatchedEx", &found.gemm);
     return is_whole ? found : Library();
@@ -45,8 +47,7 @@ const Library &library() {
     return loaded;
 }
 
-/* A handle has one workspace, so calls take turns. It uses the legacy default stream unless told otherwise.
- */
+/* A handle has one stream at a time, so calls take turns. */
 std::mutex handle_mutex;
 cublasHandle_t handle;
 
@@ -121,6 +122,7 @@ bool blas_can_read(const wn_array &matrices) {
 bool multiply_by_blas(wn_context *cx, const Product &product) {
     std::lock_guard<std::mutex> lock(handle_mutex);
     cublasStatus_t status = open_handle();
+    if (!status) status = library().set_stream(handle, stream_of(cx));
     if (!status) status = call_gemm(product);
     if (!status) return true;
     cudaGetLastError();

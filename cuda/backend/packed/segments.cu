@@ -1,4 +1,6 @@
-/* Softmax and running sums within segments. A line is one column of one segment, and belongs to a team. */
+/* Running sums within segments. A line is one column of one segment, and belongs to a team. */
+#include "common/elements.cuh"
+#include "common/team.cuh"
 #include "entries.cuh"
 #include "packed/segments.cuh"
 #include "reduce/softmax.cuh"
@@ -20,19 +22,9 @@ struct Job {
     }
 };
 
-template <class T>
-__global__ void softmax_segments(const __grid_constant__ Job job, Teams teams, bool logarithm) {
-    for (int64_t first = (int64_t)blockIdx.x * teams.teams(); first < job.lines;
-         first += (int64_t)gridDim.x * teams.teams()) {
-        Range line = job.line(first + teams.team());
-        softmax_line<T>(teams, job.in, job.out, line.begin, line.end, job.columns, logarithm,
-                        [](int64_t) { return true; });
-    }
-}
-
 /* Each member adds up its own stretch of the line, and then scans it from the total of those before. T is
  * double, or uint64_t so that integers wrap. */
-template <class T> __global__ void sum_segments(const __grid_constant__ Job job, Teams teams, bool) {
+template <class T> __global__ void sum_segments(const __grid_constant__ Job job, Teams teams) {
     __shared__ T totals[THREADS];
     for (int64_t first = (int64_t)blockIdx.x * teams.teams(); first < job.lines;
          first += (int64_t)gridDim.x * teams.teams()) {
@@ -58,11 +50,10 @@ template <class T> __global__ void sum_segments(const __grid_constant__ Job job,
 bool entry::within_segments(wn_context *cx, wn_segment_op op, const wn_array *out, const wn_array *in,
                             const wn_array *ends) {
     Segments segments = segments_of(*ends, in->layout.shape[0]);
+    if (op != WN_SEGMENT_CUMSUM) return softmax_within(cx, *out, *in, segments, op == WN_SEGMENT_LOG_SOFTMAX);
     int64_t columns = size_between(in->layout, 1, in->layout.ndim);
     Job job = {operand_of(*in), segments, columns, segments.count * columns, first_element(*out), out->dtype};
     Teams teams(job.lines, wn_ceil_div(segments.rows, segments.count), columns == 1);
     auto sum = wn_is_float(out->dtype) ? sum_segments<double> : sum_segments<uint64_t>;
-    auto softmax = out->dtype == WN_FLOAT64 ? softmax_segments<double> : softmax_segments<float>;
-    return launch(cx, op == WN_SEGMENT_CUMSUM ? sum : softmax, teams.grid(job.lines), job, teams,
-                  op == WN_SEGMENT_LOG_SOFTMAX);
+    return launch(cx, sum, teams.grid(job.lines), job, teams);
 }

@@ -1,8 +1,10 @@
 /* The host's side of deferred errors. Freeing pinned memory would wait for the device, so ledgers are made in
- * batches and handed from context to context; tickets go on counting, which voids a former owner's faults. */
+ * batches and handed from context to context; tickets go on counting, which voids a former owner's faults.
+ * The last work on a spare ledger is on the default stream, to which a context returns before it goes. */
 #include "runtime/faults.cuh"
 
 #include "entries.cuh"
+#include "runtime/streams.cuh"
 
 #include <mutex>
 #include <stdlib.h>
@@ -24,18 +26,18 @@ bool is_blocking;
 
 /* The ledgers themselves are not pinned, so that a context can still be freed after a reset of the device. */
 cudaError_t add_spares() {
-    Ticket *words = (Ticket *)entry::allocate(BATCH * sizeof(Ticket));
+    Ticket *words = (Ticket *)entry::allocate(BATCH * sizeof(Ticket), nullptr);
     if (!words) return cudaErrorMemoryAllocation;
     Ledger *ledgers = (Ledger *)calloc(BATCH, sizeof(Ledger));
     Fault *faults = nullptr, *mapped = nullptr;
     cudaError_t error =
-        ledgers ? cudaMemsetAsync(words, 0, BATCH * sizeof(Ticket), STREAM) : cudaErrorMemoryAllocation;
+        ledgers ? cudaMemsetAsync(words, 0, BATCH * sizeof(Ticket), nullptr) : cudaErrorMemoryAllocation;
     if (!error) error = cudaHostAlloc((void **)&faults, BATCH * sizeof(Fault), cudaHostAllocMapped);
     if (!error) error = cudaHostGetDevicePointer((void **)&mapped, faults, 0);
     if (error) {
         if (faults) cudaFreeHost(faults);
         free(ledgers);
-        entry::release(words, 0);
+        entry::release(words, 0, nullptr);
         return error;
     }
     for (int i = 0; i < BATCH; i++) {
@@ -52,7 +54,8 @@ Ledger *ledger_of(wn_context *cx) {
 
 bool assign_ledger(wn_context *cx) {
     std::lock_guard<std::mutex> lock(spare_mutex);
-    if (!spare && !succeeded(cx, add_spares())) return false;
+    if (!is_usable(cx, nullptr) || (!spare && !succeeded(cx, add_spares()))) return false;
+    if (!succeeded(cx, order_streams(stream_of(cx), nullptr))) return false;
     *engine.slot(cx) = spare;
     spare = spare->next_spare;
     return true;

@@ -1,14 +1,11 @@
-/* What every entry needs from the CUDA runtime. All work goes to one stream, so its order is the order of
- * the calls, and memory may be released as soon as the last launch that uses it has been queued. */
+/* What every entry needs from the CUDA runtime. A context's work goes to one stream, so its order is the
+ * order of the calls, and memory may be released as soon as the last launch that uses it has been queued. */
 #ifndef WN_CUDA_RUNTIME_RUNTIME_CUH
 #define WN_CUDA_RUNTIME_RUNTIME_CUH
 
 #include "core/backend.h"
 
 #include <cuda_runtime.h>
-
-/* The legacy default stream, which a host's other streams follow unless they are non-blocking. */
-static const cudaStream_t STREAM = cudaStreamLegacy;
 
 enum { WARP = 32, THREADS = 256, WARPS = THREADS / WARP };
 constexpr unsigned ALL_LANES = 0xFFFFFFFF;
@@ -24,6 +21,11 @@ extern wn_services engine;
 
 /* False, with the reason in the context, unless the runtime reported success. */
 bool succeeded(wn_context *cx, cudaError_t error);
+
+/* NULL is the legacy default stream. */
+inline cudaStream_t stream_of(const wn_context *cx) {
+    return (cudaStream_t)engine.stream(cx);
+}
 
 struct Grid {
     dim3 blocks, threads;
@@ -50,15 +52,15 @@ template <class T> struct Exactly { using Type = T; };
 template <class... Parameters>
 bool launch(wn_context *cx, void (*kernel)(Parameters...), Grid grid,
             const typename Exactly<Parameters>::Type &...arguments) {
-    static_assert((sizeof(Parameters) + ...) + 8 * sizeof...(Parameters) <= 4096,
-                  "every driver takes 4 KiB of parameters");
+    static_assert((sizeof(Parameters) + ...) + 8 * sizeof...(Parameters) <= 32764,
+                  "a kernel takes no more parameters than this");
     void *pointers[] = {(void *)&arguments...};
-    return succeeded(cx,
-                     cudaLaunchKernel((const void *)kernel, grid.blocks, grid.threads, pointers, 0, STREAM));
+    return succeeded(
+        cx, cudaLaunchKernel((const void *)kernel, grid.blocks, grid.threads, pointers, 0, stream_of(cx)));
 }
 
 inline bool clear(wn_context *cx, void *memory, size_t bytes) {
-    return succeeded(cx, cudaMemsetAsync(memory, 0, bytes, STREAM));
+    return succeeded(cx, cudaMemsetAsync(memory, 0, bytes, stream_of(cx)));
 }
 
 /* Device memory that lasts to the end of a scope and counts against the context. */

@@ -1,5 +1,6 @@
 /* Bytes between the host and the device. A copy from pageable memory may wait for the stream, so uploads go
- * through a ring of pinned pages. A page is written again only after the event behind its last copy. */
+ * through a ring of pinned pages. A page serves one stream, and is written again only after the event behind
+ * its last copy. */
 #include "entries.cuh"
 #include "runtime/faults.cuh"
 
@@ -20,6 +21,7 @@ std::mutex ring_mutex;
 Page pages[MAX_PAGES];
 int page_count, current;
 size_t used;
+cudaStream_t page_stream;
 
 /* Puts a new page in the ring at `position`. */
 cudaError_t insert_page(int position) {
@@ -37,14 +39,12 @@ cudaError_t insert_page(int position) {
 }
 
 cudaError_t turn_page() {
-    cudaError_t error = cudaEventRecord(pages[current].drained, STREAM);
-    if (error) return error;
     int next = (current + 1) % page_count;
     if (cudaEventQuery(pages[next].drained) != cudaSuccess) {
         bool grew = page_count < MAX_PAGES && insert_page(current + 1) == cudaSuccess;
         cudaGetLastError();
         if (grew) next = current + 1;
-        if (!grew) error = cudaEventSynchronize(pages[next].drained);
+        cudaError_t error = grew ? cudaSuccess : cudaEventSynchronize(pages[next].drained);
         if (error) return error;
     }
     current = next;
@@ -60,13 +60,17 @@ cudaError_t open_staging() {
 
 bool entry::upload(wn_context *cx, void *to, const void *from, size_t bytes) {
     std::lock_guard<std::mutex> lock(ring_mutex);
+    cudaStream_t stream = stream_of(cx);
     for (size_t done = 0; done < bytes;) {
-        if (used == PAGE_BYTES && !succeeded(cx, turn_page())) return false;
+        if ((used == PAGE_BYTES || stream != page_stream) && !succeeded(cx, turn_page())) return false;
+        page_stream = stream;
         size_t piece = wn_min(bytes - done, PAGE_BYTES - used);
         char *staged = pages[current].bytes + used;
         memcpy(staged, (const char *)from + done, piece);
         used += wn_ceil_div(piece, PAGE_ALIGNMENT) * PAGE_ALIGNMENT;
-        if (!succeeded(cx, cudaMemcpyAsync((char *)to + done, staged, piece, cudaMemcpyHostToDevice, STREAM)))
+        if (!succeeded(cx,
+                       cudaMemcpyAsync((char *)to + done, staged, piece, cudaMemcpyHostToDevice, stream)) ||
+            !succeeded(cx, cudaEventRecord(pages[current].drained, stream)))
             return false;
         done += piece;
     }
@@ -74,11 +78,11 @@ bool entry::upload(wn_context *cx, void *to, const void *from, size_t bytes) {
 }
 
 bool entry::download(wn_context *cx, void *to, const void *from, size_t bytes) {
-    if (bytes == 0) return synchronize(cx);
-    return succeeded(cx, cudaMemcpy(to, from, bytes, cudaMemcpyDeviceToHost)) &&
-           succeeded(cx, trim_idle_pool()) && raise_fault(cx);
+    return (bytes == 0 ||
+            succeeded(cx, cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, stream_of(cx)))) &&
+           synchronize(cx);
 }
 
 bool entry::synchronize(wn_context *cx) {
-    return succeeded(cx, cudaStreamSynchronize(STREAM)) && raise_fault(cx);
+    return succeeded(cx, cudaStreamSynchronize(stream_of(cx))) && raise_fault(cx);
 }

@@ -9,7 +9,7 @@ bool radix_sort(wn_context *cx, Buffers<Word> *keys, Buffers<Word> *values, int6
     size_t bytes = 0;
     auto sort = [&](void *space) {
         return succeeded(cx, cub::DeviceRadixSort::SortPairs(space, bytes, key_pair, value_pair, (Word)count,
-                                                             0, bits, STREAM));
+                                                             0, bits, stream_of(cx)));
     };
     /* CUB would take an error that the host left in this thread for the failure of its own launch. */
     cudaGetLastError();

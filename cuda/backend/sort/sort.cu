@@ -4,7 +4,9 @@
 #include "common/addressing.cuh"
 #include "common/elements.cuh"
 #include "entries.cuh"
+#include "select/listing.cuh"
 #include "sort/radix.cuh"
+#include "sort/topk.cuh"
 
 namespace {
 
@@ -117,8 +119,13 @@ template <class Word> bool sort_long_rows(wn_context *cx, const Sorting &job) {
 bool entry::sort(wn_context *cx, const wn_array *values, const wn_array *positions, const wn_array *in,
                  bool descending) {
     int64_t length = in->layout.shape[in->layout.ndim - 1], rows = wn_layout_numel(&in->layout) / length;
+    wn_array source = *in;
+    Listings listings;
+    if (!listings.replace_bitmaps(cx, &source, 1)) return false;
+    if (is_worth_selecting(wn_layout_numel(&positions->layout) / rows, length))
+        return select_first(cx, values, *positions, source, descending);
     Format format(in->dtype);
-    Sorting job = {operand_of(*in),
+    Sorting job = {operand_of(source),
                    format,
                    descending ? format.all : 0,
                    rows,

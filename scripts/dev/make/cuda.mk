@@ -1,7 +1,7 @@
 # The CUDA plug-in.
 
 # Machine code for each number, and PTX of the last for later cards. `80-ptx` is PTX alone, the quickest build.
-CUDA_ARCHS ?= 80 90
+CUDA_ARCHS ?= 75 80 90
 NVCCFLAGS ?= -O2
 
 CUDA_LAST_ARCH = $(patsubst %-ptx,%,$(lastword $(CUDA_ARCHS)))
@@ -50,6 +50,11 @@ CUDA_HOSTS = $(addprefix $(BUILD)/cuda_,sharing lifetimes)
 $(CUDA_HOSTS): $(BUILD)/%: spec/hosts/%.c $(ENGINE_OBJECTS)
 	$(call brief,CC)$(COMPILE) $(LDFLAGS) $(filter %.c %.o,$^) $(ENGINE_LIBS) -o $@
 
+# A host that calls the CUDA runtime itself.
+$(BUILD)/cuda_streams: spec/hosts/cuda_streams.c $(ENGINE_OBJECTS)
+	$(call brief,CC)$(COMPILE) -isystem $(CUDA_HOME)/include $(LDFLAGS) $(filter %.c %.o,$^) $(ENGINE_LIBS) \
+	  -L$(CUDA_LIBRARY_DIR) -Wl,--enable-new-dtags,-rpath,$(CUDA_LIBRARY_DIR) -lcudart -o $@
+
 .PHONY: cuda cuda-archs-changed cuda-spills
 cuda-spills: $(SELECTION_KERNELS:%=$(BUILD)/obj/cuda/%.unspilled) ## Fail if ptxas spills in a selection kernel
 
@@ -57,7 +62,7 @@ cuda: $(CUDA_PLUGIN) ## Build the CUDA plug-in
 
 ifeq ($(CUDA),1)
 all: cuda
-test-cuda: $(CUDA_HOSTS)
+test-cuda: $(CUDA_HOSTS) $(BUILD)/cuda_streams
 endif
 
 -include $(CUDA_OBJECTS:.o=.d) $(BUILD)/obj/cuda/layout.d
