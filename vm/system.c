@@ -1,6 +1,7 @@
 /* Memory, threads, time, the seed and devices. */
 #include <time.h>
 
+#include "internal/memory_limit.h"
 #include "module.h"
 
 static void set_integer(lua_State *L, const char *name, int64_t value) {
@@ -30,6 +31,12 @@ static int memory(vm_call *call) {
 /* wn.reset_peak_memory() */
 static int reset_peak_memory(vm_call *call) {
     wn_reset_peak(call->cx);
+    return 0;
+}
+
+/* wn.set_memory_limit(bytes) */
+static int set_memory_limit(vm_call *call) {
+    vm_check(call, wn_set_script_memory_limit(call->cx, vm_integer(call, 1)));
     return 0;
 }
 
@@ -90,6 +97,7 @@ void vm_open_system(vm_module *module) {
     static const vm_function functions[] = {
         {"memory", "device?", memory, VM_ALSO_METHOD, 0},
         {"reset_peak_memory", "", reset_peak_memory, 0, 0},
+        {"set_memory_limit", "bytes", set_memory_limit, 0, 0},
         {"empty_cache", "", empty_cache, 0, 0},
         {"clock", "", wall_clock, 0, 0},
         {"set_num_threads", "count", set_num_threads, 0, 0},

@@ -117,6 +117,14 @@ static void cap_script(void) {
     EXPECT(runs(L, "for i = 1, 50 do assert(wn.ones(100000):sum() == 100000) end"));
     EXPECT(raises(L, "local kept = {}; for i = 1, 50 do kept[i] = wn.ones(100000) end", "limit"));
     EXPECT(runs(L, "assert(wn.ones(200000):sum() == 200000 and wn.memory().peak <= 1 << 20)"));
+    EXPECT(raises(L, "wn.set_memory_limit(0); wn.ones(300000)", "limit of 1048576"));
+    EXPECT(raises(L, "wn.set_memory_limit(1 << 30); wn.ones(300000)", "limit of 1048576"));
+    EXPECT(raises(L, "wn.set_memory_limit(4000); wn.ones(1001)", "limit of 4000"));
+    EXPECT(raises(L, "wn.set_memory_limit(-1)", "set_memory_limit: a memory limit of -1 bytes is negative"));
+    EXPECT(wn_set_memory_limit(wn_lua_context(L), 0));
+    EXPECT(runs(L, "for i = 1, 50 do wn.ones(1000) end"));
+    EXPECT(raises(L, "wn.ones(1001)", "limit of 4000"));
+    EXPECT(runs(L, "wn.set_memory_limit(0); wn.ones(300000)"));
     lua_close(L);
 }
 

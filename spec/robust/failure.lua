@@ -14,7 +14,8 @@ local SECONDS_PER_CALL, TRIES_PER_CALL = 60, 40
 -- Their results differ from run to run.
 local unsteady = { empty = true, empty_like = true, clock = true, memory = true, bench = true }
 -- They end their argument, change later calls, or run for a set time.
-local left_out = { __gc = true, __close = true, set_num_threads = true, bench = true }
+local left_out =
+  { __gc = true, __close = true, set_num_threads = true, set_memory_limit = true, bench = true }
 
 local function describe(value)
   if wn.is_tensor(value) then

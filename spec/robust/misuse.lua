@@ -61,6 +61,7 @@ return function(tally, rounds)
   for _, callee in ipairs(callees) do
     for _ = 1, rounds do
       try(callee, tally)
+      wn.set_memory_limit(0)
     end
     wn.set_num_threads(threads)
   end

@@ -11,7 +11,7 @@ struct wn_account {
     atomic_llong references;
     atomic_llong live[WN_DEVICE_COUNT];
     int64_t peak[WN_DEVICE_COUNT];
-    int64_t limit;        /* 0 for none */
+    int64_t limit, host_limit, script_limit; /* 0 for none; the first is the lower of the others */
     void *_Atomic stream; /* where the context works and its device memory is freed; NULL for the default */
 };
 

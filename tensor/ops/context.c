@@ -2,6 +2,7 @@
 #include "core/account.h"
 #include "core/machine.h"
 #include "internal/attempt.h"
+#include "internal/memory_limit.h"
 #include "ops/device.h"
 #include "ops/stream.h"
 
@@ -126,9 +127,19 @@ void wn_empty_cache(void) {
     }
 }
 
-bool wn_set_memory_limit(wn_context *cx, int64_t bytes) {
+static bool set_limit(wn_context *cx, int64_t *limit, int64_t bytes) {
     if (bytes < 0)
         return wn_fail(cx, WN_ERROR_ARGUMENT, "a memory limit of %" PRId64 " bytes is negative", bytes);
-    cx->account->limit = bytes;
+    *limit = bytes;
+    int64_t host = cx->account->host_limit, script = cx->account->script_limit;
+    cx->account->limit = host && script ? wn_min(host, script) : wn_max(host, script);
     return true;
+}
+
+bool wn_set_memory_limit(wn_context *cx, int64_t bytes) {
+    return set_limit(cx, &cx->account->host_limit, bytes);
+}
+
+bool wn_set_script_memory_limit(wn_context *cx, int64_t bytes) {
+    return set_limit(cx, &cx->account->script_limit, bytes);
 }

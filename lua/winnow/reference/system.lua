@@ -48,6 +48,13 @@ wn.reset_peak_memory()
   > wn.reset_peak_memory()
   > wn.memory().peak >= wn.memory().live --> true
 
+wn.set_memory_limit(bytes: integer)
+  Caps the live bytes of tensors, on all devices together. A call that would pass it collects garbage, and
+  then fails. 0 lifts the cap, but not one that the host has set.
+  > wn.set_memory_limit(1 << 30)
+  > local ok = pcall(wn.zeros, 1 << 30); wn.set_memory_limit(0)
+  > ok --> false
+
 wn.empty_cache()
   Gives the memory that is cached for reuse back to the system.
   > collectgarbage(); wn.empty_cache()
