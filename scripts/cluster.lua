@@ -1,25 +1,30 @@
 -- Shrinks a model by clustering its weights, or makes a clustered one dense again.
 local wn = require("winnow")
 
-local options = require("winnow.options") -- a part of the module, so that comes first
+local budget = require("winnow.budget") -- parts of the module, so that comes first
+local options = require("winnow.options")
 
 -- Smaller tensors save next to nothing, and are often those that a model is most sensitive to.
 local FEWEST_ELEMENTS = 1024
 
+-- A row's error in a sound matrix is near 10% at 4 bits. A clipped huge weight makes it far larger.
+local MOST_ROW_ERROR = 0.35
+
 ---@type winnow.Command
 local command = {
   name = "cluster.lua",
-  about = ("Clusters each float matrix of at least %d elements, and keeps the other tensors."):format(
+  about = ("Clusters each float matrix of at least %d elements, and keeps the other tensors. By default it\n"):format(
     FEWEST_ELEMENTS
-  ),
+  ) .. "picks each one's bits and groups. IN may be a sharded model's .safetensors.index.json.",
   arguments = { "IN.safetensors", "OUT.safetensors" },
   options = {
-    { name = "bits", value = "N", integer = true, help = "bits for each weight: 1 to 8, or 16 (default: 4)" },
+    { name = "size", value = "MB", number = true, help = "the file's largest size" },
+    { name = "bits", value = "N", integer = true, help = "bits for every weight: 1 to 8, or 16" },
     {
       name = "group",
       value = "ROWS",
       integer = true,
-      help = "a codebook for every ROWS rows, not one a matrix",
+      help = "a codebook for every ROWS rows, of 4 bits unless --bits is given",
     },
     {
       name = "skip",
@@ -32,23 +37,28 @@ local command = {
 }
 
 local given = options.parse(command, arg)
-local in_path, out_path, bits = given[1], given[2], given.bits or 4
+local in_path, out_path, bits = given[1], given[2], given.bits or (given.group and 4)
+local is_sharded = in_path:lower():find("%.safetensors%.index%.json$")
 
 ---@param format string
 ---@param ... any
 local function refuse(format, ...) options.fail(command, format:format(...), 2) end
 
 local function check_command_line()
-  if given.expand and (given.bits or given.group or #given.skip > 0) then
-    refuse("--expand does not go with --bits, --group or --skip")
+  if given.expand and (bits or given.size or #given.skip > 0) then
+    refuse("--expand does not go with --size, --bits, --group or --skip")
   end
-  if bits < 1 or (bits > 8 and bits ~= 16) then refuse("--bits must be 1 to 8, or 16, not %d", bits) end
+  if given.size and bits then
+    refuse("--size picks bits and groups, so it does not go with --bits or --group")
+  end
+  if bits and (bits < 1 or (bits > 8 and bits ~= 16)) then
+    refuse("--bits must be 1 to 8, or 16, not %d", bits)
+  end
   if given.group and given.group < 1 then refuse("--group must be at least 1, not %d", given.group) end
-  for _, path in ipairs({ in_path, out_path }) do
+  for _, path in ipairs(is_sharded and { out_path } or { in_path, out_path }) do
     if not path:lower():find("%.safetensors$") then refuse("%s must be a .safetensors file", path) end
   end
-  local folder <close>, reason = io.open((out_path:match("^.*/") or "") .. ".")
-  if not folder then options.fail(command, ("cannot write %s: %s"):format(out_path, reason)) end
+  options.check_writable(command, out_path)
 end
 
 ---@param name string
@@ -77,50 +87,75 @@ local function names_to_skip(names)
   return skipped
 end
 
+---Why a tensor stays as it is, if it must.
 ---@param x winnow.Tensor
----@return integer
-local function bytes_of(x)
-  if not x:is_codebook() then return x:numel() * x:element_size() end
-  return bytes_of(x:centroids()) + x:memory().index
+---@return string?
+local function reason_to_keep(x)
+  if x.ndim < 2 or not x.dtype:find("float") or x:numel() < FEWEST_ELEMENTS then return "kept" end
+  if x:amax() == math.huge or x:amin() == -math.huge then return "infinite" end
 end
 
----The root of the squared error over that of the squared weights.
+---Chooses bits and groups.
+---@param tensors table<string, winnow.Tensor>
+---@param metadata table<string, string>
+---@return table<string, winnow.Matrix> matrices, table<string, string> notes on the other tensors
+local function plan(tensors, metadata)
+  local names, matrices, by_name, notes = budget.sorted_names(tensors), {}, {}, {}
+  local skipped, overhead = names_to_skip(names), budget.metadata_bytes(metadata)
+  for _, name in ipairs(names) do
+    local x = tensors[name]
+    notes[name] = given.expand and "kept" or skipped[name] and "skipped" or reason_to_keep(x)
+    overhead = overhead + budget.header_bytes(name, x, not notes[name] or x:is_codebook())
+    if notes[name] then
+      overhead = overhead + budget.bytes_of(x)
+    else
+      x = given.group and x or budget.rows_of(x)
+      by_name[name] =
+        { name = name, x = x, bits = bits, group = given.group or (bits and budget.group_for(x, bits)) }
+      matrices[#matrices + 1] = by_name[name]
+    end
+  end
+  if not bits then budget.allot_unseen(matrices, given.size and given.size * 1e6, overhead) end
+  return by_name, notes
+end
+
+---The norm of the change over that of the weights: in all, and in the worst row. A small row is measured against
+---the median row, since it has little effect.
 ---@param clustered winnow.Tensor
 ---@param weights winnow.Tensor
----@return number
-local function relative_error(clustered, weights)
-  local squared_error, squared_weights = 0, 0
+---@return number overall, number worst_row
+local function relative_errors(clustered, weights)
+  local errors, norms, scale = {}, {}, math.max(weights:amax(), -weights:amin())
+  if scale == 0 then return 0, 0 end
   local rows_at_once = math.max(1, (1 << 18) * #weights // weights:numel())
   for first = 1, #weights, rows_at_once do
     local rows = { { first, first + rows_at_once - 1 } }
     local wanted <close> = weights[rows]:to("float64", { copy = true })
     local difference <close> = clustered[rows] - wanted
-    squared_error = squared_error + difference:mul_(difference):sum()
-    squared_weights = squared_weights + wanted:mul_(wanted):sum()
+    errors[#errors + 1] = difference:div_(scale):square_():flatten(2):sum(2)
+    norms[#norms + 1] = wanted:div_(scale):square_():flatten(2):sum(2)
   end
-  return squared_error > 0 and math.sqrt(squared_error / squared_weights) or 0
+  local row_errors, row_norms = wn.cat(errors), wn.cat(norms)
+  local least = row_norms[row_norms:gt(0)]:median()
+  return math.sqrt(row_errors:sum() / row_norms:sum()),
+    math.sqrt((row_errors / row_norms:clamp({ min = least })):amax())
 end
 
----@param name string
----@param x winnow.Tensor
----@return winnow.Tensor result, string note
-local function cluster(name, x)
-  if x.ndim < 2 or not x.dtype:find("float") or x:numel() < FEWEST_ELEMENTS then return x, "kept" end
-  local codebooks = given.group and (#x - 1) // given.group + 1 or 1
-  local bytes = x:numel() * bits / 8 + codebooks * 2 ^ bits * x:element_size()
-  if bytes >= bytes_of(x) then return x, "no gain" end
-  local ok, result = pcall(wn.cluster, x, 1 << bits, { group = given.group })
-  if not ok then
-    error(("%s: tensor %s: %s"):format(in_path, name, tostring(result):gsub("^.*cluster: ", "")), 0)
+---@param matrix winnow.Matrix
+---@return winnow.Tensor?
+local function cluster(matrix)
+  local x = matrix.x
+  if not matrix.bits or budget.bytes_of(x, matrix.bits, matrix.group) >= budget.bytes_of(x) then
+    return nil
   end
-  return result, ("%.2f%%"):format(100 * relative_error(result, x))
-end
-
----@param x winnow.Tensor
----@return winnow.Tensor result, string note
-local function expand(x)
-  if x:is_codebook() then return x:clone(), "0.00%" end
-  return x, "kept"
+  local ok, result
+  if given.group then
+    ok, result = pcall(wn.cluster, x, 1 << matrix.bits, { group = matrix.group })
+  else
+    ok, result = pcall(budget.cluster_unseen, matrix)
+  end
+  if ok then return result end
+  error(("%s: tensor %s: %s"):format(in_path, matrix.name, tostring(result):gsub("^.*cluster: ", "")), 0)
 end
 
 ---@param bytes integer
@@ -162,36 +197,64 @@ local function show_progress(text)
   if on_terminal then io.stderr:write("\r\27[K", (text:gsub("%c", "?"):sub(1, 79))) end
 end
 
+---@param x winnow.Tensor
+---@param matrix? winnow.Matrix
+---@param note? string
+---@return winnow.Tensor result, string[] cells the table's last, number? worst_row
+local function convert_tensor(x, matrix, note)
+  if given.expand and x:is_codebook() then return x:clone(), { "0.00%" } end
+  local result = matrix and cluster(matrix)
+  if not (matrix and result) then return x, { note or "no gain" } end
+  local overall, worst = relative_errors(result, matrix.x)
+  local cells = {
+    ("%.2f%%"):format(100 * overall),
+    ("%.1f%%"):format(100 * worst),
+    tostring(matrix.bits),
+    tostring(matrix.group or "all"),
+  }
+  return result:view(x.shape), cells, worst
+end
+
+---@return string[][] rows, integer size_before, {name: string, error: number}[] damaged
 local function convert()
   local tensors, metadata = wn.load(in_path, { mmap = true })
-  local names, total, done = {}, 0, 0
-  for name, x in pairs(tensors) do
-    names[#names + 1], total = name, total + x:numel()
+  if is_sharded then metadata = { format = "pt" } end -- an index's own metadata describes its shards
+  local names, total, done, bytes = budget.sorted_names(tensors), 0, 0, 0
+  for _, x in pairs(tensors) do
+    total, bytes = total + x:numel(), bytes + budget.bytes_of(x)
   end
-  table.sort(names)
-  local skipped, size_before = names_to_skip(names), file_size(in_path)
-  local results, rows = {}, { { "tensor", "shape", "before", "after", "error" } }
+  local size_before, matrices, notes = is_sharded and bytes or file_size(in_path), plan(tensors, metadata)
+  local rows, damaged =
+    { { "tensor", "shape", "before", "after", "error", "worst row", "bits", "group" } }, {}
   for number, name in ipairs(names) do
     show_progress(("%3d%%  %d of %d  %s"):format(100 * done // math.max(total, 1), number, #names, name))
     local x = tensors[name]
-    local result, note = x, "skipped"
-    if given.expand then
-      result, note = expand(x)
-    elseif not skipped[name] then
-      result, note = cluster(name, x)
-    end
-    local shape = "[" .. table.concat(x.shape, ", ") .. "]"
-    rows[#rows + 1] = { name, shape, show_bytes(bytes_of(x)), show_bytes(bytes_of(result)), note }
-    results[name], done = result, done + x:numel()
+    local result, cells, worst = convert_tensor(x, matrices[name], notes[name])
+    local shape, before, after =
+      "[" .. table.concat(x.shape, ", ") .. "]", budget.bytes_of(x), budget.bytes_of(result)
+    rows[#rows + 1] = { name, shape, show_bytes(before), show_bytes(after), table.unpack(cells) }
+    if worst and worst > MOST_ROW_ERROR then damaged[#damaged + 1] = { name = name, error = worst } end
+    tensors[name], done = result, done + x:numel()
   end
   show_progress("writing " .. out_path)
-  wn.save(out_path, results, { metadata = metadata })
-  return rows, size_before
+  wn.save(out_path, tensors, { metadata = metadata })
+  return rows, size_before, damaged
+end
+
+---@param damaged {name: string, error: number}[]
+local function warn(damaged)
+  table.sort(damaged, function(a, b) return a.error > b.error or (a.error == b.error and a.name < b.name) end)
+  local text = "%s: warning: %d of the tensors have a row that is off by more than %.0f%%, up to %.0f%% in %s. "
+    .. "The model may be ruined: test it, or use more bits or smaller groups.\n"
+  io.stdout:flush()
+  io.stderr:write(
+    text:format(command.name, #damaged, 100 * MOST_ROW_ERROR, 100 * damaged[1].error, damaged[1].name)
+  )
 end
 
 check_command_line()
 options.guard(command, function()
-  local ok, rows, before = pcall(convert)
+  local ok, rows, before, damaged = pcall(convert)
   show_progress("")
   if not ok then error(rows, 0) end
   print_table(rows)
@@ -199,4 +262,5 @@ options.guard(command, function()
   local change = after <= before and ("%.2f times smaller"):format(before / after)
     or ("%.2f times larger"):format(after / before)
   print(("Wrote %s: %s from %s, %s"):format(out_path, show_bytes(after), show_bytes(before), change))
+  if #damaged > 0 then warn(damaged) end
 end)

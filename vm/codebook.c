@@ -1,5 +1,6 @@
 /* Weight clustering and codebook views. A codebook stays a tensor even with no dimensions. */
 #include "binding.h"
+#include "internal/int8.h"
 
 /* wn.cluster(w, k, {group, weights, hessian, keep_zeros}) */
 static int cluster(vm_call *call) {
@@ -25,7 +26,7 @@ static int centroids(vm_call *call) {
 
 /* c:with_centroids(centroids) */
 static int with_centroids(vm_call *call) {
-    wn_tensor *c = vm_tensor(call, 1), *table = vm_tensor(call, 2);
+    const wn_tensor *c = vm_model(call, 1), *table = vm_tensor(call, 2);
     return vm_result_tensor(call, wn_with_centroids(call->cx, c, table));
 }
 
@@ -48,6 +49,12 @@ static int is_codebook(vm_call *call) {
     return vm_result_scalar(call, wn_boolean(wn_is_codebook(vm_tensor(call, 1))));
 }
 
+/* private.linear_int8(x, w) gives nothing if the exact product should be used */
+static int linear_int8(vm_call *call) {
+    wn_tensor *x = vm_tensor(call, 1), *w = vm_tensor(call, 2);
+    return wn_suits_int8(call->cx, x, w) ? vm_result(call, wn_linear_int8(call->cx, x, w)) : 0;
+}
+
 void vm_open_codebook(vm_module *module) {
     static const vm_function functions[] = {
         {"cluster", "input, k, *group, *weights, *hessian, *keep_zeros", cluster, 0, 0},
@@ -57,6 +64,7 @@ void vm_open_codebook(vm_module *module) {
         {"group_size", "input", group_size, 0, 0},
         {"codes", "input", codes, 0, 0},
         {"is_codebook", "input", is_codebook, 0, 0},
+        {"private.linear_int8", "x, w", linear_int8, 0, 0},
         {0},
     };
     vm_register_all(module, functions);

@@ -14,7 +14,7 @@
 #define WRITES "winnow.composed.writes"
 
 static const vm_composed functions[] = {
-    {LAYERS, "linear", "input, weight, bias?", 0},
+    {LAYERS, "linear", "input, weight, bias?, *int8: boolean", 0},
     {LAYERS, "dropout", "input, p?: number, training?: boolean, inplace?: boolean", 0},
     {LAYERS, "one_hot", "input: Source, num_classes?: integer", 0},
     {LOSSES, "nll_loss", "input, target: Source, weight?, *ignore_index: integer, *reduction: mean|sum|none",

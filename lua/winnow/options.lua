@@ -6,6 +6,7 @@ local options = {}
 ---@field help string
 ---@field value? string what its value is called in the help; an option without one is a switch
 ---@field integer? boolean
+---@field number? boolean
 ---@field repeatable? boolean whether its values are gathered in a list
 ---@field default? any
 
@@ -30,6 +31,14 @@ end
 function options.guard(command, work)
   local ok, message = pcall(work)
   if not ok then options.fail(command, (tostring(message):gsub("^[^\n]-%.lua:%d+: ", ""))) end
+end
+
+---Fails unless a path's folder exists, so that long work does not end in that error.
+---@param command winnow.Command
+---@param path string
+function options.check_writable(command, path)
+  local folder <close>, reason = io.open((path:match("^.*/") or "") .. ".")
+  if not folder then options.fail(command, ("cannot write %s: %s"):format(path, reason)) end
 end
 
 ---@param command winnow.Command
@@ -64,6 +73,9 @@ local function value_of(command, option, text)
     return true
   end
   if not text then refuse(command, ("--%s needs a value, %s"):format(option.name, option.value)) end
+  if option.number then
+    return tonumber(text) or refuse(command, ("--%s needs a number, not '%s'"):format(option.name, text))
+  end
   if not option.integer then return text end
   return math.tointeger(tonumber(text))
     or refuse(command, ("--%s needs an integer, not '%s'"):format(option.name, text))

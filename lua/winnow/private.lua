@@ -8,6 +8,7 @@
 ---@field accumulate fun(x: winnow.Tensor, key: any, values: any)
 ---@field check_labels fun(labels: winnow.Tensor, classes: integer)
 ---@field segment_ends fun(lengths: winnow.Tensor, longest?: integer, total?: integer, is_of_input?: boolean): winnow.Tensor
+---@field linear_int8 fun(x: winnow.Tensor, w: winnow.Tensor): winnow.Tensor?
 ---@field signatures table<function, string> parameters, as vm/binding.h declares them
 local private = {}
 

@@ -84,3 +84,76 @@ describe("a product with packed codes", function()
     end
   end)
 end)
+
+describe("linear with int8", function()
+  local function random(k, dtype, group, width)
+    local centroids = wn.randn((299 + group) // group, k):to(dtype)
+    return wn.codebook(centroids, wn.randint(1, k, { 300, width }), { group = group })
+  end
+
+  before_each(function() wn.manual_seed(9) end)
+
+  it("is within 2% of the exact product, even beside a huge input #cpu", function()
+    for _, k in ipairs({ 2, 3, 8, 11, 16, 32, 50, 64, 128 }) do
+      for _, dtype in ipairs({ "float16", "bfloat16", "float32" }) do
+        for _, c in ipairs({ random(k, dtype, 1, 160), random(k, dtype, 7, 96):flip(1):narrow(2, 9, 64) }) do
+          local x = wn.randn(c:size(2), 3):t()
+          x[{ 2, 5 }] = 1000
+          local want = expected(x, c)
+          local errors = (wn.linear(x, c, { int8 = true }) - want):norm(2, 2) / want:norm(2, 2)
+          assert.is_true(
+            errors:max() < 0.02 and (errors:min() > 1e-5) == (wn.isa() ~= "portable"),
+            k .. dtype
+          )
+        end
+      end
+    end
+  end)
+
+  it("is exact for whole numbers that fit, on any number of threads #cpu", function()
+    local threads = wn.get_num_threads()
+    finally(function() wn.set_num_threads(threads) end)
+    local centroids = wn.randint(-127, 127, { 900, 32 }):to("bfloat16")
+    centroids[{ {}, 3 }] = -127
+    local c = wn.codebook(centroids, wn.randint(1, 32, { 900, 256 }), { group = 1 })
+    local x = wn.randint(-63, 63, { 256 }):to("float32")
+    x[{ { 1, -1, step = 4 } }] = 63
+    for _, count in ipairs({ 1, 5 }) do
+      wn.set_num_threads(count)
+      same(wn.linear(x, c, wn.ones(900), { int8 = true }), expected(x:unsqueeze(1), c)[1] + 1)
+    end
+  end)
+
+  it("gives zeros for zeros, and no finite result for what is not finite #cpu", function()
+    local c = random(16, "float32", 100, 64)
+    same(wn.linear(wn.zeros(64), c, { int8 = true }), wn.zeros(300))
+    for _, value in ipairs({ 0 / 0, 1 / 0 }) do
+      local x = wn.ones(64)
+      x[7] = value
+      assert.is_false(wn.linear(x, c, { int8 = true }):isfinite():any())
+      c:centroids()[2] = value
+      same(wn.linear(wn.ones(64), c, { int8 = true }):isfinite():sum(), 200)
+    end
+  end)
+
+  it("stays exact under a gradient", function()
+    local c, x = random(16, "float32", 100, 64), wn.randn(64)
+    local value, gradient = wn.value_and_grad(function(v) return wn.linear(v, c, { int8 = true }):sum() end)(
+      x
+    )
+    same({ value, gradient }, { (c * x):sum(), c:sum(1) }, 1e-3)
+  end)
+
+  it("stays exact where rounding would not pay", function()
+    local c = random(16, "float32", 100, 64)
+    for _, case in ipairs({
+      { wn.randn(5, 64), c },
+      { wn.randn(64), c:clone() },
+      { wn.randn(40), c:narrow(2, 1, 40) },
+      { wn.randn(64):to("float64"), c },
+      { wn.randn(64), random(256, "float32", 100, 64) },
+    }) do
+      assert.is_true(wn.linear(case[1], case[2], { int8 = true }):equal(wn.linear(case[1], case[2])))
+    end
+  end)
+end)

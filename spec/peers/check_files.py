@@ -160,10 +160,14 @@ def check_csv(folder: Path, lua: Lua) -> int:
     return 2 * len(arrays)
 
 
-def documented_decoder() -> Any:
+def documented_code() -> str:
     (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/files.md").read_text(), re.DOTALL)
+    return str(code)
+
+
+def documented_decoder() -> Any:
     names: dict[str, Any] = {}
-    exec(code, names)
+    exec(documented_code(), names)
     return names["decode"]
 
 
@@ -180,7 +184,11 @@ def check_codebooks(folder: Path, lua: Lua) -> int:
         grouped = centroids[np.arange(11)[:, None] // 4, codes]
         for name, want in {"plain": centroids[1][codes], "grouped": grouped, "view": grouped[2:8].T}.items():
             expect(decode(folder / "w.safetensors", name), want, f"the {name} codebook of {k}")
-    return 3 * len(counts)
+    lua("""wn.save("w.safetensors", {w = wn.codebook(wn.tensor({-1.5, 3}):to("bfloat16"), {2, 1, 2})})""")
+    # In a process of its own, where nothing but the manual's code has taught NumPy that dtype.
+    script = documented_code() + "\nassert decode('w.safetensors', 'w').tolist() == [3, -1.5, 3]"
+    subprocess.run([sys.executable, "-c", script], cwd=folder, check=True)
+    return 3 * len(counts) + 1
 
 
 def main() -> None:

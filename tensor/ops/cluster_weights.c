@@ -7,11 +7,13 @@
 #include <math.h>
 
 static bool check_values(wn_context *cx, const wn_tensor *weights) {
-    const double *weight = wn_data(weights);
+    const char *data = wn_data(weights);
+    wn_dtype dtype = weights->array.dtype;
     for (int64_t i = 0, count = wn_numel(weights); i < count; i++) {
-        if (weight[i] >= 0 && isfinite(weight[i])) continue;
+        double weight = wn_load_real(data + i * wn_width(dtype), dtype);
+        if (weight >= 0 && isfinite(weight)) continue;
         return wn_fail(cx, WN_ERROR_ARGUMENT, "weights must be finite and at least 0, but one is %g",
-                       isnan(weight[i]) ? NAN : weight[i]);
+                       isnan(weight) ? NAN : weight);
     }
     return true;
 }
@@ -29,8 +31,8 @@ wn_tensor *wn_cluster_weights(wn_context *cx, const wn_tensor *x, const wn_tenso
                             "with a hessian, weights weigh each output and must be [%lld, 1], not %s",
                             (long long)wn_shape(x)[0], wn_show_shape(weights).text);
     }
-    WN_OWNED wn_tensor *wide = wn_copy_as(cx, weights, WN_FLOAT64);
-    WN_OWNED wn_tensor *near = wn_to_device(cx, wide, WN_CPU);
+    WN_OWNED wn_tensor *dense = by_row ? wn_copy_as(cx, weights, WN_FLOAT64) : wn_contiguous(cx, weights);
+    WN_OWNED wn_tensor *near = wn_to_device(cx, dense, WN_CPU);
     if (!near || !check_values(cx, near)) return NULL;
     wn_layout_copy(&layout, wn_layout_of(near));
     wn_layout_broadcast(&layout, wn_ndim(x), wn_shape(x));

@@ -4,7 +4,7 @@
 
 #include "core/tensor.h"
 
-/* A float64 view of x's shape. With `by_row`, it must not vary along a row of the matrix x. */
+/* A view of x's shape. With `by_row` it is float64, and must not vary along a row of the matrix x. */
 wn_tensor *wn_cluster_weights(wn_context *cx, const wn_tensor *x, const wn_tensor *weights, bool by_row);
 
 /* The weights of whole rows, from element `first` on, in the order that a sort's [groups, length] `positions`

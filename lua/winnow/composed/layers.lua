@@ -9,13 +9,17 @@ local layers = {}
 ---@param input winnow.Tensor
 ---@param weight winnow.Tensor
 ---@param bias? winnow.Tensor
+---@param int8? boolean
 ---@return winnow.Tensor
-function layers.linear(input, weight, bias)
-  local rank = weight.ndim
-  if rank < 1 or rank > 2 or input.ndim == 0 or input:size(-1) ~= weight:size(-1) then
-    fail("input %s and weight %s must be [..., inputs] and [outputs, inputs]", show(input), show(weight))
+function layers.linear(input, weight, bias, int8)
+  local product = int8 and private.linear_int8(input, weight)
+  if not product then
+    local rank = weight.ndim
+    if rank < 1 or rank > 2 or input.ndim == 0 or input:size(-1) ~= weight:size(-1) then
+      fail("input %s and weight %s must be [..., inputs] and [outputs, inputs]", show(input), show(weight))
+    end
+    product = input:matmul(weight:t())
   end
-  local product = input:matmul(weight:t())
   return bias and product:add_(bias) or product
 end
 

@@ -1,8 +1,9 @@
 return [==[
 Layers and losses
 
-linear(input, weight: Tensor, bias?: Tensor) -> Tensor
-  `[..., inputs]` times the transpose of a weight `[outputs, inputs]`, plus a bias.
+linear(input, weight: Tensor, bias?: Tensor, {int8: boolean}) -> Tensor
+  `[..., inputs]` times the transpose of a weight `[outputs, inputs]`, plus a bias. `int8` allows a faster
+  product with a codebook, which rounds inputs and centroids to bytes; docs/clustering.md says when.
   > wn.linear(wn.ones(3), wn.ones(2, 3), wn.tensor{0.0, 1.0}) --> {3.0, 4.0} float32[2]
 
 conv1d(input, weight: Tensor, bias?: Tensor, stride?: Shape, padding?: Shape|string, dilation?: Shape,

@@ -12,6 +12,8 @@ local ALLOWED = {
   { "^tensor/ops/cluster%.c", { "^winnow/", "^core/", "^view/", "^ops/", "^cpu/cluster/" } },
   -- The host has two faster ways beside the general one, which every device takes.
   { "^tensor/ops/add_product%.c", { "^core/", "^view/", "^ops/", "^cpu/matmul/" } },
+  -- A rounded product exists on the host alone, so it is no entry of the backend table.
+  { "^tensor/ops/linear_int8%.c", { "^internal/", "^core/", "^cpu/matmul/int8%.h" } },
   { "^tensor/ops/", { "^winnow/", "^internal/", "^core/", "^view/", "^ops/", "^lazy/", "^grad/record%.h" } },
   { "^tensor/lazy/", ABOVE_VIEWS },
   { "^tensor/grad/", ABOVE_VIEWS },

@@ -70,17 +70,7 @@ static void lines_of(wn_array *lines, const wn_matrices *matrices, const wn_regi
     if (matrices->by_columns) wn_layout_permute(layout, (const int[]){1, 0});
 }
 
-enum { LINES_AT_ONCE = 256 };
-
-/* Walks coded lines in runs, and finds each line's table. */
-typedef struct coded_walk {
-    wn_array lines;
-    wn_coded_lines run;
-    int64_t line; /* the run's first */
-    int64_t tables[LINES_AT_ONCE];
-} coded_walk;
-
-static void begin_walk(coded_walk *walk, const wn_matrices *matrices, const wn_region *region) {
+void wn_coded_walk_begin(wn_coded_walk *walk, const wn_matrices *matrices, const wn_region *region) {
     lines_of(&walk->lines, matrices, region);
     const wn_layout *layout = &walk->lines.layout;
     int64_t lowest, highest;
@@ -96,29 +86,37 @@ static void begin_walk(coded_walk *walk, const wn_matrices *matrices, const wn_r
     walk->line = 0;
 }
 
-static int64_t table_address(const wn_layout *lines, int64_t line) {
-    int64_t address = lines->offset + line * lines->strides[0];
+static void find_tables(const wn_layout *lines, int64_t first, int64_t count, int64_t *restrict tables) {
+    for (int64_t i = 0; i < count; i++) tables[i] = lines->offset + (first + i) * lines->strides[0];
     for (int t = 1; t < lines->term_count; t++) {
         const wn_term *term = &lines->terms[t];
-        address += term->scale * wn_map_entry(&term->map, term->offset + line * term->strides[0]);
+        const wn_map map = term->map;
+        int64_t step = term->strides[0], entry = term->offset + first * step, scale = term->scale;
+        bool is_short = map.encoding == WN_PACKED && map.bits == 16;
+        bool is_byte = map.encoding == WN_PACKED && map.bits == 8;
+        for (int64_t i = 0; i < count && is_short; i++)
+            tables[i] += scale * ((const uint16_t *)map.data)[entry + i * step];
+        for (int64_t i = 0; i < count && is_byte; i++)
+            tables[i] += scale * ((const uint8_t *)map.data)[entry + i * step];
+        for (int64_t i = 0; i < count && !is_short && !is_byte; i++)
+            tables[i] += scale * wn_map_entry(&map, entry + i * step);
     }
-    return address;
 }
 
-static bool next_run(coded_walk *walk) {
+bool wn_coded_walk_next(wn_coded_walk *walk) {
     const wn_layout *layout = &walk->lines.layout;
     wn_coded_lines *run = &walk->run;
     walk->line += run->count;
     run->first += run->count * run->step;
-    run->count = wn_min(LINES_AT_ONCE, layout->shape[0] - walk->line);
-    for (int64_t i = 0; i < run->count; i++) walk->tables[i] = table_address(layout, walk->line + i);
+    run->count = wn_min(WN_LINES_AT_ONCE, layout->shape[0] - walk->line);
+    find_tables(layout, walk->line, run->count, walk->tables);
     return run->count > 0;
 }
 
 static void expand_coded(const wn_matrices *matrices, const wn_region *region, float *to) {
-    coded_walk walk;
-    begin_walk(&walk, matrices, region);
-    while (next_run(&walk)) {
+    wn_coded_walk walk;
+    wn_coded_walk_begin(&walk, matrices, region);
+    while (wn_coded_walk_next(&walk)) {
         WN_CHOSEN(wn_coded_portable, wn_coded_avx2)->expand(&walk.run, to + walk.line * walk.run.length);
     }
 }
@@ -127,13 +125,14 @@ void wn_multiply_coded(const wn_product *product, float *vectors, const wn_matri
                        const wn_region *region) {
     const wn_coded_kernels *kernels = WN_CHOSEN(wn_coded_portable, wn_coded_avx2);
     float *sums = product->c;
-    coded_walk walk;
-    begin_walk(&walk, b, region);
+    wn_coded_walk walk;
+    wn_coded_walk_begin(&walk, b, region);
     for (int64_t v = 0; v < product->m; v++) {
         kernels->arrange(&walk.run, vectors + v * product->k);
         if (!product->accumulate) memset(sums + v * product->c_step, 0, (size_t)product->n * sizeof *sums);
     }
-    while (next_run(&walk)) kernels->dots(&walk.run, vectors, product->m, sums + walk.line, product->c_step);
+    while (wn_coded_walk_next(&walk))
+        kernels->dots(&walk.run, vectors, product->m, sums + walk.line, product->c_step);
 }
 
 static void open_lines(wn_iterator *iterator, const wn_matrices *matrices, const wn_region *region) {

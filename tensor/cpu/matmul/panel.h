@@ -42,6 +42,19 @@ wn_panel wn_panel_list(const wn_matrices *matrices, const wn_region *region, int
 /* The reverse of wn_panel_read, for matrices by rows that are not in place. */
 void wn_panel_write(const wn_matrices *matrices, const wn_region *region, const void *from);
 
+/* Walks a region of coded matrices in runs of lines, and finds each line's table. */
+typedef struct wn_coded_walk {
+    wn_array lines;
+    wn_coded_lines run;
+    int64_t line; /* the run's first */
+    int64_t tables[WN_LINES_AT_ONCE];
+} wn_coded_walk;
+
+void wn_coded_walk_begin(wn_coded_walk *walk, const wn_matrices *matrices, const wn_region *region);
+
+/* False after the last run. */
+bool wn_coded_walk_next(wn_coded_walk *walk);
+
 /* The product, in which `b` is a region of coded matrices by columns and is never expanded. `a` is
  * `vectors`, whose rows follow one another, and which this reorders. */
 void wn_multiply_coded(const wn_product *product, float *vectors, const wn_matrices *b,

@@ -44,6 +44,12 @@ typedef struct wn_coded_lines {
     int64_t first, step, count, length;
 } wn_coded_lines;
 
+enum { WN_LINES_AT_ONCE = 256 };
+
+WN_SHARED bool wn_has_new_table(const wn_coded_lines *lines, int64_t line) {
+    return line == 0 || lines->tables[line] != lines->tables[line - 1];
+}
+
 typedef struct wn_coded_kernels {
     /* Writes the lines one after another. */
     void (*expand)(const wn_coded_lines *lines, float *to);

@@ -19,10 +19,6 @@ typedef struct sink {
     int64_t sum_step;
 } sink;
 
-WN_SHARED bool has_new_table(const wn_coded_lines *lines, int64_t line) {
-    return line == 0 || lines->tables[line] != lines->tables[line - 1];
-}
-
 /* Sends on the values at one position. With fewer vectors, each has several running sums, which hides the
  * latency of an addition; `turn` picks among them. */
 WN_SHARED void take(sink s, int64_t length, int64_t line, int64_t at, lanes values, int turn, lanes *sums) {
@@ -82,7 +78,7 @@ WN_SHARED void read_from_memory(const wn_coded_lines *lines, sink s, int bits) {
     for (int64_t line = 0; line < lines->count; line++) {
         const void *table = lines->centroids + lines->tables[line] * wn_width(lines->dtype);
         if (lines->dtype != WN_FLOAT32) {
-            if (has_new_table(lines, line))
+            if (wn_has_new_table(lines, line))
                 wn_cast(widened, WN_FLOAT32, table, lines->dtype, lines->codes->limit);
             table = widened;
         }
@@ -102,9 +98,6 @@ WN_SHARED void read_from_memory(const wn_coded_lines *lines, sink s, int bits) {
 /* ---- Codebooks in registers ---- */
 
 #ifdef WN_BUILD_AVX2
-/* Codes stream from memory, where the hardware's prefetcher stops at each page. */
-enum { PREFETCHED_BYTES = 1536 };
-
 /* Past 16 shuffles a block, loading each centroid is as fast. */
 static bool fits_registers(const wn_coded_lines *lines) {
     return wn_width(lines->dtype) << lines->codes->bits <= 16 * PART;
@@ -137,7 +130,7 @@ WN_SHARED void read_from_registers(const wn_coded_lines *given, sink s, block_fo
         unpackers[line] = unpacker_for((int)bits, (int)((lines.first + line * lines.step) * bits & 7));
     planes table = {0};
     for (int64_t line = 0; line < lines.count; line++) {
-        if (has_new_table(&lines, line)) load_table(&lines, format, line, &table);
+        if (wn_has_new_table(&lines, line)) load_table(&lines, format, line, &table);
         const uint8_t *bytes =
             (const uint8_t *)lines.codes->data + ((lines.first + line * lines.step) * bits >> 3);
         lanes sums[MOST_VECTORS] = {0}, values[4];

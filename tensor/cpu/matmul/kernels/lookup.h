@@ -10,6 +10,9 @@
 
 enum { BLOCK = 32, PART = 16, MOST_PARTS = 8 };
 
+/* Codes stream from memory, where the hardware's prefetcher stops at each page. */
+enum { PREFETCHED_BYTES = 1536 };
+
 /* Constants after inlining. `nibbles` says that codes have 4 bits and lines start at whole bytes. */
 typedef struct block_format {
     wn_dtype dtype;
