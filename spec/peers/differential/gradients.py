@@ -15,6 +15,7 @@ from itertools import count
 import torch
 import torch.nn.functional as F
 from main import run_cases
+from packing import attend, each_segment
 
 
 def lua(value):
@@ -59,6 +60,10 @@ class Program(random.Random):
 
     def mask(self, shape):
         return self.positions(2, shape).bool()
+
+    def lengths(self, total):
+        cuts = [0, *sorted(self.randint(0, total) for _ in range(2)), total]
+        return [b - a for a, b in zip(cuts, cuts[1:], strict=False)]
 
     def shape(self):
         return [self.randint(1, 4) for _ in range(self.randint(1, 3))]
@@ -233,12 +238,56 @@ def along(p):
 
 def segments(p):
     v, name = p.pick(), p.choice("sum mean prod amax amin".split())
-    cuts = [0, *sorted(p.randint(0, len(v.tensor)) for _ in range(2)), len(v.tensor)]
-    lengths = [b - a for a, b in zip(cuts, cuts[1:], strict=False)]
+    lengths = p.lengths(len(v.tensor))
     short = name.removeprefix("a")
     empty = v.tensor.new_full(v.tensor.shape[1:], name == "prod")
     rows = [getattr(part, name)(0) if len(part) else empty for part in v.tensor.split(lengths)]
     p.add(f'{v.name}:segment_reduce("{short}", {lua(lengths)})', torch.stack(rows))
+
+
+def add_untied(p, text, tensor):
+    """For a result whose ties depend on rounding: an offset breaks them."""
+    offset = torch.tensor([p.random() for _ in range(tensor.numel())], dtype=torch.float64).view(tensor.shape)
+    p.add(f"({text} + {lua(offset)}):clone()", tensor + offset)
+
+
+def within_segments(p):
+    v, name = p.pick(), p.choice(["softmax", "log_softmax", "cumsum"])
+    lengths = p.lengths(len(v.tensor))
+    result = each_segment(v.tensor, torch.tensor(lengths), lambda part: getattr(part, name)(0))
+    add_untied(p, f"{v.name}:segment_{name}({lua(lengths)})", result)
+
+
+def packing(p):
+    v = p.pick(2)
+    x, lengths = v.tensor, p.lengths(len(v.tensor))
+    counts = p.positions(x.shape[1] + 1, [len(x)])
+    text, tensor = p.choice(
+        [
+            (f"pack({lua(counts)})", x[torch.arange(x.shape[1]) < counts[:, None]]),
+            (f"segment_expand({lua(counts)})", x.repeat_interleave(counts, 0)),
+            (f"unpack({lua(lengths)})", torch.nn.utils.rnn.pad_sequence(x.split(lengths), batch_first=True)),
+        ]
+    )
+    p.add(f"{v.name}:{text}", tensor, v)
+
+
+def norm(p):
+    (v, d), name = p.pick_dim(), p.choice(["layer_norm", "rms_norm"])
+    shape = list(v.tensor.shape[d:])
+    given = [p.shaped(shape) for _ in range(p.randint(0, 2 if name == "layer_norm" else 1))]
+    text = ", ".join([lua(shape), *(value.name for value in given), "{eps = 0.1}"])
+    add_untied(p, f"{v.name}:{name}({text})", getattr(F, name)(v.tensor, shape, *(x.tensor for x in given), eps=0.1))
+
+
+def attention(p):
+    queries, keys, heads, width = p.randint(1, 7), p.randint(1, 7), p.randint(1, 2), p.randint(1, 3)
+    q, k = p.shaped([queries, heads * p.randint(1, 2), width]), p.shaped([keys, heads, width])
+    v, is_causal = p.shaped([keys, heads, p.randint(1, 3)]), p.random() < 0.5
+    lengths = [torch.tensor(p.lengths(total)) for total in (queries, keys)]
+    options = f"{{key_lengths = {lua(lengths[1])}, is_causal = {lua(is_causal)}}}"
+    text = f"wn.packed_attention({q.name}, {k.name}, {v.name}, {lua(lengths[0])}, {options})"
+    add_untied(p, text, attend(q.tensor, k.tensor, v.tensor, *lengths, is_causal=is_causal))
 
 
 def product(p):
@@ -318,6 +367,7 @@ def scatter(p):
 
 STEPS = {strided: 6, selection: 5, unary: 5, binary: 6, reduction: 3, along: 2, segments: 1, product: 3}
 STEPS |= {codebook: 1, joining: 1, assignment: 2, in_place: 2, scatter: 2}
+STEPS |= {within_segments: 1, packing: 1, norm: 1, attention: 1}
 
 
 def is_near_a_kink(x):

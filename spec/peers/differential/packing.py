@@ -126,7 +126,7 @@ def segment_argsort(p: Program) -> None:
 
 def attend(q: Tensor, k: Tensor, v: Tensor, lengths: Tensor, key_lengths: Tensor, **options: Any) -> Tensor:
     require(len(q) == lengths.sum() and len(k) == key_lengths.sum(), "the lengths do not add up")
-    results = [q.new_zeros(0, q.shape[1], v.shape[2]) + 0 * (q.sum() + k.sum() + v.sum())]
+    results = [q.new_zeros(0, q.shape[1], v.shape[2])]
     sizes = [lengths.tolist(), key_lengths.tolist(), key_lengths.tolist()]
     for parts in zip(
         *(x.split(each) if each else [] for x, each in zip((q, k, v), sizes, strict=True)), strict=True
