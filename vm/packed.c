@@ -1,9 +1,6 @@
-/* Bindings of packed sequences and of the norms. Those with no kernel are in lua/winnow/composed/packed.lua.
- */
-#include "winnow/packed.h"
+/* Bindings of packed sequences and of the norms. Those with no kernel are written in Lua. */
 #include "composed.h"
 #include "internal/lengths.h"
-#include "winnow/norm.h"
 
 #include <float.h>
 

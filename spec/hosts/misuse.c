@@ -91,6 +91,12 @@ static void null_into_selections(void) {
         REFUSED(wn_codebook(cx, a, index, WN_ABSENT));
         REFUSED(wn_repeat_interleave(cx, a, index, 1, WN_ABSENT));
         REFUSED(wn_segment_reduce(cx, a, WN_COMBINE_SUM, index));
+        REFUSED(wn_segment_softmax(cx, a, index));
+        REFUSED(wn_segment_log_softmax(cx, a, index));
+        REFUSED(wn_segment_cumsum(cx, a, index));
+        REFUSED(wn_packed_attention(cx, a, a, a, index, NULL, false, NULL));
+        REFUSED(wn_layer_norm(cx, a, 1, NULL, NULL, NULL, 0));
+        REFUSED(wn_rms_norm(cx, a, -1, wn_shape(x), NULL, 0));
         REFUSED(wn_masked_view(cx, a, m, WN_ABSENT));
         REFUSED(wn_masked_select(cx, a, m, WN_ABSENT));
         REFUSED(wn_masked_select_bound(cx, a, m, 2, more));

@@ -128,8 +128,14 @@ for names, make in pairs({
   end
 end
 
-local function argument(name, wrong_share)
-  return math.random() < wrong_share and wrong() or (suits[name] or small)()
+-- Elsewhere q is a quantile and k a count.
+local function heads() return view(shared_dtype, pick({ "4, 2, 3", "4, 2, 3", "4, 1, 3" })) end
+local own_suits =
+  { packed_attention = { q = heads, k = heads, v = heads, lengths = one_of("{1, 0, 3}; {4}") } }
+
+local function argument(callee, name, wrong_share)
+  local suit = (own_suits[callee.name] or {})[name] or suits[name] or small
+  return math.random() < wrong_share and wrong() or suit()
 end
 
 local operator_parameters = { __index = { "input", "key" }, __newindex = { "input", "key", "value" } }
@@ -143,7 +149,7 @@ function calls.arguments(callee, wrong_share)
   local count = callee.is_operator and #names or math.min(#names, math.random(#names + 2))
   local arguments, keywords = {}, {}
   for i = 1, count do
-    arguments[i] = argument(names[i], wrong_share)
+    arguments[i] = argument(callee, names[i], wrong_share)
   end
   -- The metatable is hidden, so these are only ever called on a tensor.
   if callee.name == "__tostring" or callee.name == "__pairs" then
@@ -155,7 +161,7 @@ function calls.arguments(callee, wrong_share)
   if math.random() < wrong_share / 4 then arguments[#arguments + 1] = wrong() end
   for _, name in ipairs(callee.keywords or {}) do
     if math.random(#callee.keywords + 1) == 1 then
-      keywords[#keywords + 1] = ("%s = %s"):format(name, argument(name, wrong_share))
+      keywords[#keywords + 1] = ("%s = %s"):format(name, argument(callee, name, wrong_share))
     end
   end
   if #keywords > 0 then arguments[#arguments + 1] = "{" .. table.concat(keywords, ", ") .. "}" end

@@ -45,6 +45,16 @@ for _, call in ipairs({
   { "wn.segment_reduce(x, 'mean', { lengths = y })", rows, "wn.tensor({ 100, 0, 200 })" },
   { "x:segment_softmax(y), x:segment_cumsum(y)", 'view("dense", "float16", 300, 257)', "{ 100, 0, 200 }" },
   { "x:segment_argsort(y), x:unpack(y):pack(y)", 'view("dense", "float32", 30, 2)', "{ 10, 0, 20 }" },
+  {
+    "wn.grad(function(p) return wn.packed_attention(p, p:layer_norm(2, p[1][1]), p, y):sum() end)(x)",
+    'view("dense", "float16", 5, 1, 2)',
+    "{ 3, 2 }",
+  },
+  {
+    "wn.grad(function(p) return p:segment_softmax(y):segment_log_softmax(y):segment_cumsum(y)[2] end)(x)",
+    "wn.ones(3)",
+    "{ 2, 1 }",
+  },
   { "wn.packed_attention(x, x, x, y)", 'view("indexed", "float32", 40, 2, 8)', "{ 30, 10 }" },
   {
     "x:layer_norm(1100, y, y), x:rms_norm(1100)",

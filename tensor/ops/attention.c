@@ -8,7 +8,6 @@
 #include "view/dense.h"
 #include "view/operand.h"
 #include "winnow.h"
-#include "winnow/packed.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -4,7 +4,6 @@
 #include "ops/typing.h"
 #include "view/operand.h"
 #include "winnow.h"
-#include "winnow/packed.h"
 
 /* What an entry on the tape saves. */
 enum { LENGTHS, RESULT };

@@ -277,7 +277,9 @@ def norm(p):
     shape = list(v.tensor.shape[d:])
     given = [p.shaped(shape) for _ in range(p.randint(0, 2 if name == "layer_norm" else 1))]
     text = ", ".join([lua(shape), *(value.name for value in given), "{eps = 0.1}"])
-    add_untied(p, f"{v.name}:{name}({text})", getattr(F, name)(v.tensor, shape, *(x.tensor for x in given), eps=0.1))
+    add_untied(
+        p, f"{v.name}:{name}({text})", getattr(F, name)(v.tensor, shape, *(x.tensor for x in given), eps=0.1)
+    )
 
 
 def attention(p):
