@@ -54,4 +54,19 @@ def routed() -> Workload:
     return Workload(title, "x:unsqueeze(2):bmm(w[ids])", inputs, spellings, ("ids",), tolerance=1e-4)
 
 
-ROWS: dict[int, Callable[[], Workload]] = {28: routed}
+def routed_gradient() -> Workload:
+    inputs = routed_inputs()
+    x, w, ids = (tensor(array) for array in inputs.values())
+    w.requires_grad_()
+
+    def through(route: Routing) -> Tensor:
+        with torch.enable_grad():
+            return torch.autograd.grad(route(x, w, ids).square().sum(), w)[0]
+
+    spellings = {name: partial(through, route) for name, route in LOOPS.items()}
+    setup = "gradient = wn.grad(function(w) return x:unsqueeze(2):bmm(w[ids]):lazy():square():sum() end)"
+    title = "the gradient for `w` of row 28's `:square():sum()`"
+    return Workload(title, "gradient(w)", inputs, spellings, ("ids",), setup, tolerance=1e-4)
+
+
+ROWS: dict[int, Callable[[], Workload]] = {28: routed, 29: routed_gradient}

@@ -62,6 +62,10 @@ static void orient(operands *p) {
     wn_copy_transposed(&p->b, &given.a);
 }
 
+static wn_dtype product_dtype(const operands *p) {
+    return wn_promote(p->a.dtype, p->b.dtype);
+}
+
 static bool add(const panel_job *job, const wn_array *out, const wn_array *in) {
     wn_dtype compute = wn_compute_dtype(wn_promote(out->dtype, in->dtype));
     return job->backend->apply(job->cx, WN_OP_ADD, compute, out, (const wn_array[]){*out, *in});
@@ -70,7 +74,8 @@ static bool add(const panel_job *job, const wn_array *out, const wn_array *in) {
 static bool add_panel(const panel_job *job, const operands *p) {
     wn_context *cx = job->cx;
     const wn_layout *layout = &p->out.layout;
-    WN_OWNED wn_tensor *panel = wn_tensor_new(cx, job->backend, p->a.dtype, layout->ndim, layout->shape);
+    WN_OWNED wn_tensor *panel =
+        wn_tensor_new(cx, job->backend, product_dtype(p), layout->ndim, layout->shape);
     if (!panel || !wn_may_continue(cx) || !job->backend->gemm(cx, &panel->array, &p->a, &p->b)) return false;
     if (!job->has_repeats) return add(job, &p->out, &panel->array);
     WN_OWNED wn_tensor *values = wn_to_dtype(cx, panel, p->out.dtype);
@@ -79,7 +84,7 @@ static bool add_panel(const panel_job *job, const operands *p) {
 
 /* Cuts the outermost dimension that has several positions, until the pieces are small enough. */
 static bool add_panels(const panel_job *job, const operands *p) {
-    if (job->backend->is_host && wn_cpu_has_bins(&p->out, &p->a))
+    if (job->backend->is_host && wn_cpu_has_bins(&p->out, product_dtype(p)))
         return wn_cpu_add_to_bins(job->cx, &p->out, &p->a, &p->b);
     const wn_layout *layout = &p->out.layout;
     int64_t count = wn_layout_numel(layout);

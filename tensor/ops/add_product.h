@@ -8,7 +8,7 @@
  * to target's. Positions of target may share elements, which then get the sum. The whole product never
  * exists.
  *
- * All are floats on one device, a and b of one dtype, and neither overlaps target. This is no user's write:
+ * All are floats on one device, of any dtypes, and neither overlaps target. This is no user's write:
  * it passes no gate, and a failure may leave target partly changed. */
 bool wn_add_product(wn_context *cx, const wn_tensor *target, const wn_tensor *a, const wn_tensor *b);
 

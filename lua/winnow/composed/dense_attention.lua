@@ -134,7 +134,7 @@ function attention.scaled_dot_product_attention(
   local scores_a_query = query:numel() / math.max(queries, 1) / width * keys
   local step = scores_a_query > 0 and math.max(math.floor(BLOCK_SCORES / scores_a_query), FEWEST_QUERIES)
     or queries + 1
-  key, value, scale = common.widened(key), common.widened(value), scale or width ^ -0.5
+  scale = scale or width ^ -0.5
   local blocks = {}
   for first = 1, math.max(queries, 1), step do
     local count = math.min(step, queries - first + 1)

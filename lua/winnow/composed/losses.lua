@@ -55,7 +55,7 @@ end
 ---@param dim integer
 ---@return winnow.Tensor
 local function log_probabilities(logits, dim)
-  local shifted = common.widened(logits:lazy()) - logits:amax(dim, true)
+  local shifted = common.widened(logits:lazy()) - logits:detach():amax(dim, true)
   return shifted - shifted:exp():sum(dim, true):log()
 end
 

@@ -39,7 +39,7 @@ local function median_of_all(input)
   local count = input:numel()
   if count == 0 and common.is_float(input) then return input:mean() end
   if count == 0 then fail("input %s is empty, so it has no median", show(input)) end
-  local middle = input:flatten():kthvalue((count + 1) // 2)
+  local middle = input:detach():flatten():kthvalue((count + 1) // 2)
   if not common.is_float(input) then return middle end
   -- As the greatest of what is not above it, so that a NaN wins and ties share the gradient.
   local x = input:lazy()

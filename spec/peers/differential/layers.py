@@ -5,7 +5,7 @@ from typing import Any
 
 import differences
 import torch
-from operands import holding, operand, positions_in
+from operands import holding, index_into, operand, positions_in
 from program import FLOATS, INTEGERS, Arg, Call, Program, Variable, magnitude, to_torch
 from torch import Tensor
 from torch.nn import functional
@@ -128,4 +128,20 @@ def attention(p: Program) -> None:
         (magnitude(query.torch) * magnitude(key.torch) + 1) * magnitude(value.torch)
         if dtype.itemsize > 2
         else 1,
+    )
+
+
+def routed(p: Program) -> None:
+    """Matrices large enough for equal indices to be grouped."""
+    dtype, count, experts = p.choice([*FLOATS, torch.int32]), p.randint(0, 30), p.randint(1, 4)
+    rows, depth, columns = p.choice([1, 1, 3]), p.randint(14, 20), p.randint(14, 20)
+    x, w = tame(p, [count, rows, depth], dtype), tame(p, [experts, depth, columns], dtype)
+    ids = index_into(p, [count], experts, may_be_list=False)
+    lua = f"{x.lua}:bmm({w.lua}[{ids.lua}])"
+    if p.chance(0.3):
+        lua = f"{w.lua}[{ids.lua}]:transpose(2, 3):bmm({x.lua}:transpose(2, 3)):transpose(2, 3)"
+    p.check(
+        lua,
+        lambda: in_double(x).bmm(in_double(w)[to_torch(ids)]).to(dtype),
+        5 * magnitude(x.torch) * magnitude(w.torch),
     )

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from itertools import count
 from pathlib import Path
 
+import composed_gradients
 import composing
 import computing
 import indexing
@@ -72,6 +73,8 @@ FAMILIES: dict[Callable[[Program], None], int] = {
     layers.loss: 4,
     layers.conv1d: 2,
     layers.attention: 2,
+    layers.routed: 1,
+    composed_gradients.gradient: 8,
     composing.rearranging: 3,
     composing.pad: 2,
     composing.grids: 1,

@@ -33,9 +33,9 @@ typedef struct bins_job {
     double *sums; /* [bands at once, height, bins] */
 } bins_job;
 
-bool wn_cpu_has_bins(const wn_array *out, const wn_array *a) {
+bool wn_cpu_has_bins(const wn_array *out, wn_dtype product) {
     const wn_layout *layout = &out->layout;
-    return wn_compute_dtype(a->dtype) == WN_FLOAT32 && wn_has_coded_lines(layout, layout->ndim - 1) &&
+    return wn_compute_dtype(product) == WN_FLOAT32 && wn_has_coded_lines(layout, layout->ndim - 1) &&
            wn_matrix_columns(out) >= layout->terms[0].map.limit;
 }
 

@@ -5,8 +5,9 @@
 #include "core/context.h"
 #include "core/layout.h"
 
-/* Whether `out`, of floats, has coded rows that are long beside their tables, and `a` computes in float32. */
-bool wn_cpu_has_bins(const wn_array *out, const wn_array *a);
+/* Whether `out`, of floats, has coded rows that are long beside their tables, and the product is computed in
+ * float32. */
+bool wn_cpu_has_bins(const wn_array *out, wn_dtype product);
 
 /* Adds a times b to such an `out`. Each row's sums are taken in double precision. */
 bool wn_cpu_add_to_bins(wn_context *cx, const wn_array *out, const wn_array *a, const wn_array *b);

@@ -42,7 +42,7 @@ typedef struct panels {
 struct grouped_job {
     const wn_context *cx;
     wn_matrices out, a, b;
-    wn_groups *groups;
+    wn_groups groups;
     wn_dtype compute;
     int64_t m, n, k, tile_rows, tile_columns, depth;
     void (*run_unit)(const grouped_job *job, int64_t unit, const panels *room);
@@ -82,7 +82,7 @@ static int64_t room_for(const grouped_job *job, int64_t elements) {
 /* `extra` is the elements that follow the three panels. */
 static bool run_units(wn_context *cx, grouped_job *job, int64_t extra) {
     if (wn_is_float(job->compute) && !wn_blas_load(cx)) return false;
-    double work = (double)job->groups->items * (double)job->m * (double)job->n * (double)job->k;
+    double work = (double)job->groups.items * (double)job->m * (double)job->n * (double)job->k;
     job->units_per_task = (int64_t)(TASK_OF_ARITHMETIC * (double)job->units / work) + 1;
     job->a_bytes = room_for(job, job->tile_rows * job->depth);
     job->b_bytes = room_for(job, job->depth * job->tile_columns);
@@ -99,16 +99,16 @@ static bool run_units(wn_context *cx, grouped_job *job, int64_t extra) {
 /* The first block decides whether grouping is worth it: on average, two items must share. */
 static bool run_blocks(wn_context *cx, grouped_job *job, const wn_array *shared,
                        bool (*run_block)(wn_context *, grouped_job *), bool *done) {
-    WN_OWNED_GROUPS wn_groups groups = {0};
     int64_t items = wn_layout_numel(&job->out.array.layout) / (job->m * job->n);
-    job->groups = &groups;
-    for (int64_t first = 0; first < items; first += WN_GROUPED_ITEMS) {
-        if (!wn_groups_find(cx, &groups, shared, first)) return false;
-        if (first == 0 && 2 * groups.count > groups.items) return true;
-        if (!run_block(cx, job)) return false;
-    }
+    bool ok = true;
     *done = true;
-    return true;
+    for (int64_t first = 0; first < items && ok && *done; first += WN_GROUPED_ITEMS) {
+        if (!wn_groups_find(cx, &job->groups, shared, first)) return false;
+        *done = first > 0 || 2 * job->groups.count <= job->groups.items;
+        ok = !*done || run_block(cx, job);
+        wn_storage_release(job->groups.storage);
+    }
+    return ok;
 }
 
 static void begin_job(wn_context *cx, grouped_job *job, const wn_array *out, const wn_array *a,
@@ -129,20 +129,20 @@ static void begin_job(wn_context *cx, grouped_job *job, const wn_array *out, con
 static void multiply_piece(const grouped_job *job, int64_t unit, const panels *room) {
     int64_t across = wn_ceil_div(job->n, job->tile_columns), column = unit % across * job->tile_columns;
     const int32_t *piece = job->pieces + unit / across;
-    wn_region tile = {job->groups->first + job->groups->order[piece[0]], piece[0] * job->m,
+    wn_region tile = {job->groups.first + job->groups.order[piece[0]], piece[0] * job->m,
                       (piece[1] - piece[0]) * job->m, column, wn_min(job->tile_columns, job->n - column)};
     wn_product p = {
         .dtype = job->compute, .m = tile.rows, .n = tile.columns, .c = room->c, .c_step = tile.columns};
     for (int64_t first = 0; first < job->k; first += job->depth) {
         if (wn_should_stop(job->cx)) return;
         p.k = wn_min(job->depth, job->k - first);
-        wn_groups_gather(job->groups, &job->a, &(wn_region){0, tile.row, tile.rows, first, p.k}, room->a);
+        wn_groups_gather(&job->groups, &job->a, &(wn_region){0, tile.row, tile.rows, first, p.k}, room->a);
         p.a = (wn_panel){room->a, p.k, 1};
         p.b = wn_panel_read(&job->b, &(wn_region){tile.batch, first, p.k, column, p.n}, room->b);
         multiply(&p, job->b.by_columns);
         p.accumulate = true;
     }
-    wn_groups_scatter(job->groups, &job->out, &tile, room->c);
+    wn_groups_scatter(&job->groups, &job->out, &tile, room->c);
 }
 
 /* Cuts each group into equal pieces of at most `most` items, and returns how many there are in all. */
@@ -157,7 +157,7 @@ static int64_t cut_groups(const wn_groups *groups, int64_t most, int32_t *pieces
 }
 
 static bool multiply_block(wn_context *cx, grouped_job *job) {
-    const wn_groups *groups = job->groups;
+    const wn_groups *groups = &job->groups;
     int64_t most = wn_min(TALLEST / job->m, groups->largest);
     size_t bytes = (size_t)(groups->count + groups->items / most + 1) * sizeof(int32_t);
     WN_OWNED_STORAGE wn_storage *pieces = wn_storage_new(cx, &wn_cpu_backend, bytes);
@@ -194,8 +194,8 @@ static void sum_rows(const grouped_job *job, wn_product p, const wn_region *tile
     int64_t depth = wn_ceil_div(end - first, wn_ceil_div(end - first, job->depth));
     for (; first < end; first += depth) {
         p.k = wn_min(depth, end - first);
-        wn_groups_gather(job->groups, &job->a, &(wn_region){0, first, p.k, tile->row, p.m}, room->a);
-        wn_groups_gather(job->groups, &job->b, &(wn_region){0, first, p.k, tile->column, p.n}, room->b);
+        wn_groups_gather(&job->groups, &job->a, &(wn_region){0, first, p.k, tile->row, p.m}, room->a);
+        wn_groups_gather(&job->groups, &job->b, &(wn_region){0, first, p.k, tile->column, p.n}, room->b);
         p.a = (wn_panel){room->a, 1, p.m};
         p.b = (wn_panel){room->b, p.n, 1};
         multiply(&p, false);
@@ -226,8 +226,8 @@ static void sum_many_rows(const grouped_job *job, wn_product p, const wn_region 
 static void add_tile(const grouped_job *job, int64_t unit, const panels *room) {
     int64_t across = wn_ceil_div(job->n, job->tile_columns), down = wn_ceil_div(job->m, job->tile_rows);
     int64_t row = unit / across % down * job->tile_rows, column = unit % across * job->tile_columns;
-    const int32_t *group = job->groups->starts + unit / across / down;
-    wn_region tile = {job->groups->first + job->groups->order[group[0]], row,
+    const int32_t *group = job->groups.starts + unit / across / down;
+    wn_region tile = {job->groups.first + job->groups.order[group[0]], row,
                       wn_min(job->tile_rows, job->m - row), column,
                       wn_min(job->tile_columns, job->n - column)};
     wn_panel sums = wn_panel_read(&job->out, &tile, room->c);
@@ -244,7 +244,7 @@ static void add_tile(const grouped_job *job, int64_t unit, const panels *room) {
 }
 
 static bool add_block(wn_context *cx, grouped_job *job) {
-    const wn_groups *groups = job->groups;
+    const wn_groups *groups = &job->groups;
     /* Tiles shrink until those of the largest group leave other threads enough to do. */
     int64_t side = 2 * SIDE, tiles;
     do {

@@ -66,7 +66,6 @@ bool wn_groups_find(wn_context *cx, wn_groups *groups, const wn_array *matrices,
     while (INT64_C(1) << table.bits < 2 * items) table.bits++;
     size_t slot_bytes = sizeof(int32_t) << table.bits;
 
-    wn_groups_release(groups);
     size_t bytes = (size_t)items * sizeof(int64_t) + slot_bytes + (size_t)(3 * items + 1) * sizeof(int32_t);
     *groups =
         (wn_groups){.storage = wn_storage_new(cx, &wn_cpu_backend, bytes), .first = first, .items = items};

@@ -19,14 +19,8 @@ typedef struct wn_groups {
 /* Whether items may share a matrix, and do so whenever their first elements have one address. */
 bool wn_may_share_matrices(const wn_layout *layout);
 
-/* Groups the block that begins at item `first`, in place of any earlier one. `groups` starts as {0}. */
+/* Groups the block that begins at item `first`. The caller releases the storage. */
 bool wn_groups_find(wn_context *cx, wn_groups *groups, const wn_array *matrices, int64_t first);
-
-static inline void wn_groups_release(wn_groups *groups) {
-    wn_storage_release(groups->storage);
-}
-
-#define WN_OWNED_GROUPS __attribute__((cleanup(wn_groups_release)))
 
 /* These see another stack of the same batch as one tall matrix: its items' rows, in the groups' order. They
  * copy a region of that, whose `batch` is unused, to and from dense rows in the compute dtype. */
