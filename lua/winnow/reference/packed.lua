@@ -4,7 +4,7 @@ Packed sequences
 pack(input, lengths: Index, {total: Length}) -> Tensor
   A view of the real rows of a padded `[batch, time, ...]`, as `[total, ...]`. A length beyond the time is an
   error. `total` is the sum of the lengths.
-  > wn.tensor{{1, 2, 0}, {3, 0, 0}}:pack{2, 1} --> {1, 2, 3} int64[3] view, mask map 136 B
+  > wn.tensor{{1, 2, 0}, {3, 0, 0}}:pack{2, 1} --> {1, 2, 3} int64[3] indexed view
 
 unpack(input, lengths: Index, {maxlen: Length, fill_value: Operand}) -> Tensor
   The padded copy of packed rows, `[batch, maxlen, ...]`. `maxlen` defaults to the largest length, and
