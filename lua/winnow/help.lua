@@ -70,11 +70,16 @@ local function search(word)
   return answer .. (#names > 0 and "\nThese mention it:\n" .. paragraph(table.concat(names, " "), "  ") or "")
 end
 
+local GROUPS = { "cuda", "optim", "tree" }
+
 ---@param name string such as "sum", "wn.sum", "x:sum", "synchronize" or "//"
 ---@return winnow.Form?
 local function form_named(name)
   local forms, last_word = reference.by_name(), name:match("([%w_]*)[()]*$")
-  local found = forms[last_word] or forms["cuda." .. last_word]
+  local found = forms[last_word]
+  for _, group in ipairs(GROUPS) do
+    found = (name:find(group .. ".", 1, true) or not found) and forms[group .. "." .. last_word] or found
+  end
   if found then return found end
   for _, form in ipairs(reference.forms()) do
     if form.kind == "operator" and form.spelling:gsub("[xy ]", "") == name:gsub("[xy ]", "") then
@@ -101,7 +106,9 @@ check.declare("help", "topic?", {})
 ---@param topic any
 return function(topic)
   if topic == nil or topic == wn or topic == "wn" then return print(overview()) end
-  if topic == wn.cuda then return print(search("cuda.")) end
+  for _, group in ipairs(GROUPS) do
+    if topic == wn[group] then return print(search(group .. ".")) end
+  end
   if wn.is_tensor(topic) then
     check.argument("help", "topic", topic, check.TENSOR)
     return print(topic:explain())

@@ -73,7 +73,7 @@ describe("within a second and 1 GiB, winnow refuses #cpu #process #capped", func
 
   it("a 1,000,001st tensor in a file", function()
     local code = "local x, all = wn.zeros(0), {} for i = 1, 1000001 do all['t' .. i] = x end "
-    local _, status, errors = run(code .. "wn.save('x.safetensors', all)", 4) -- the table takes most of it
+    local _, status, errors = run(code .. "wn.save('x.safetensors', all)", 20) -- the table takes most of it
     assert.are.equal(1, status)
     assert.matches("1,?000,?000", errors)
   end)

@@ -36,6 +36,13 @@ local function finished(call, ...)
   return results
 end
 
+-- An expression divides when it is read, and a tree passes a released tensor through.
+local function is_excused(message, arguments)
+  return message:find("memory")
+    or message:find("division by zero") and (arguments:find("lazy") or arguments:find("pending"))
+    or message:find("released") and arguments:find("released")
+end
+
 local function try(callee, tally)
   local arguments = calls.arguments(callee, math.random() * 0.6)
   local text = ("%s(%s)"):format(callee.path, arguments)
@@ -45,7 +52,9 @@ local function try(callee, tally)
   if ok then
     tally.results = tally.results + 1
     local was_read, message = pcall(finished, read, outcome, 0)
-    if not was_read and not tostring(message):find("memory") then tally.fault("reading " .. text, message) end
+    if not was_read and not is_excused(tostring(message), arguments) then
+      tally.fault("reading " .. text, message)
+    end
   elseif not is_clear(callee, outcome) then
     tally.fault(text, outcome)
   end
@@ -62,6 +71,7 @@ return function(tally, rounds)
     for _ = 1, rounds do
       try(callee, tally)
       wn.set_memory_limit(0)
+      wn.set_strict(false)
     end
     wn.set_num_threads(threads)
   end

@@ -33,7 +33,7 @@ lint-layers:
 	@$(LUA) scripts/dev/check/layers.lua $(call files,tensor vm cuda,c h cu cuh)
 
 lint-lua: $(LINTERS) vm
-	luacheck --quiet --no-color .
+	luacheck --quiet --no-color $(LUA_FILES)
 	$(LINT_TOOLS)/lua-language-server --check=$(CURDIR) --checklevel=Warning --logpath=$(abspath $(BUILD))/luals
 
 lint-python: $(LINTERS)
