@@ -3,7 +3,7 @@ local wn = require("winnow")
 
 local options = require("winnow.options")
 
-local CONTEXT, WIDTH, HIDDEN, EXPERTS, BYTES, BATCH = 8, 96, 128, 8, 256, 256
+local CONTEXT, WIDTH, HIDDEN, EXPERTS, BYTES, BATCH = 8, 64, 64, 16, 256, 256
 local RATE, BALANCE, MOST_NORM = 4e-3, 0.01, 1
 
 local model = {}
