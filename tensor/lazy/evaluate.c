@@ -1,4 +1,4 @@
-/* Each sink compiles its expression anew, which takes about a microsecond, so nothing is cached. */
+/* Each sink compiles its expression anew, which is quick beside reading it, so nothing is cached. */
 #include "lazy/evaluate.h"
 
 #include "cpu/lazy/program.h"

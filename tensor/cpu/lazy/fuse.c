@@ -3,114 +3,141 @@
 #include "cpu/lazy/fuse.h"
 
 #include "cpu/iterator/kernels/widths.h"
-#include "cpu/iterator/lines.h"
 #include "cpu/lazy/program.h"
 
-enum { MOST_BLOCKS = WN_TILE / WN_FUSED_BLOCK + WN_FUSED_AHEAD };
+enum { TILE_BLOCKS = WN_TILE / WN_FUSED_BLOCK };
 
-/* By way of integers, since the blocks to prefetch may lie outside the array. */
-static const float *element(const void *data, int64_t address) {
-    return (const float *)((uintptr_t)data + (uintptr_t)address * sizeof(float));
+static const wn_fused_kernels *kernels(void) {
+    return WN_CHOSEN(wn_fused_portable, wn_fused_avx2);
 }
 
-static void list_even_blocks(wn_fused_leaf *found, const void *first, int64_t step) {
-    for (int64_t b = 0; b < MOST_BLOCKS; b++) found->blocks[b] = element(first, b * step);
-}
-
-/* Rows of `length` elements at the addresses, from `column` of the first. Past the last, that one is listed
- * again. */
-static void list_row_blocks(wn_fused_leaf *found, const wn_array *leaf, const int64_t *addresses,
-                            int64_t rows, int64_t length, int64_t column) {
-    int64_t stride = leaf->layout.strides[leaf->layout.ndim - 1];
-    for (int64_t b = 0, row = 0; b < MOST_BLOCKS; b++) {
-        found->blocks[b] = element(leaf->data, addresses[row] + column * stride);
-        column += WN_FUSED_BLOCK;
-        if (column == length) column = 0, row += row + 1 < rows;
-    }
-}
-
-static bool find_range(wn_fused_leaf *found, const wn_iterator *leaf, int64_t first, int64_t count) {
+static bool has_block_layout(const wn_iterator *leaf) {
     const wn_layout *layout = &leaf->array.layout;
-    int64_t line = layout->shape[layout->ndim - 1], addresses[MOST_BLOCKS + 1];
-    if (layout->ndim > 1 && line % WN_FUSED_BLOCK == 0 && first % WN_FUSED_BLOCK == 0) {
-        int64_t top = first / line,
-                end = wn_min(leaf->length, first + count + WN_FUSED_AHEAD * WN_FUSED_BLOCK);
-        int64_t rows = wn_ceil_div(end, line) - top;
-        wn_addresses(addresses, layout, layout->ndim - 1, top, rows);
-        list_row_blocks(found, &leaf->array, addresses, rows, line, first - top * line);
-        return true;
-    }
-    if (layout->ndim > 1 && first % line + count > line) return false;
-    if (layout->ndim == 1 && layout->term_count == 0) {
-        addresses[0] = layout->offset + first * layout->strides[0];
-    } else {
-        wn_iterator_addresses(leaf, first, 1, addresses);
-    }
-    list_even_blocks(found, (const float *)leaf->array.data + addresses[0],
-                     layout->strides[layout->ndim - 1] * WN_FUSED_BLOCK);
-    return true;
+    const wn_map *map = &layout->terms[0].map;
+    if (leaf->array.dtype != WN_FLOAT32 || !wn_has_plain_lines(layout) || layout->ndim > WN_BLOCK_DIMS)
+        return false;
+    if (layout->ndim > 1 && layout->shape[layout->ndim - 1] % WN_FUSED_BLOCK != 0) return false;
+    return layout->term_count == 0 ||
+           (layout->term_count == 1 && map->encoding == WN_PACKED && map->bits >= 8);
 }
 
-static bool find_pieces(wn_fused_leaf *found, const wn_iterator *leaf, wn_pieces pieces) {
-    const wn_layout *layout = &leaf->array.layout;
-    if (pieces.length % WN_FUSED_BLOCK != 0 || !wn_pieces_stay_on_lines(layout, pieces)) return false;
-    int64_t rows = wn_min(MOST_BLOCKS, pieces.count + pieces.ahead), positions[MOST_BLOCKS],
-            addresses[MOST_BLOCKS];
-    memcpy(positions, pieces.firsts, (size_t)rows * sizeof *positions);
-    wn_addresses_of(addresses, layout, layout->ndim, positions, rows);
-    list_row_blocks(found, &leaf->array, addresses, rows, pieces.length, 0);
-    return true;
+static wn_block_dim dim_of(int64_t size, int64_t stride, int64_t entry_stride) {
+    int shift = size & (size - 1) ? -1 : __builtin_ctzll((uint64_t)size);
+    return (wn_block_dim){size, stride, entry_stride, shift, 1 / (double)size};
 }
 
-bool wn_repeats_in_blocks(const wn_iterator *leaf) {
+bool wn_lay_out_blocks(wn_block_layout *blocks, const wn_iterator *leaf) {
     const wn_layout *layout = &leaf->array.layout;
+    *blocks = (wn_block_layout){0};
+    if (!has_block_layout(leaf)) return false;
+    blocks->data = (const float *)leaf->array.data + layout->offset;
+    const wn_term *term = layout->term_count ? layout->terms : NULL;
+    if (term) {
+        blocks->entry_width = term->map.bits / 8;
+        blocks->entries = (const char *)term->map.data + term->offset * blocks->entry_width;
+        blocks->scale = term->scale;
+    }
     int last = layout->ndim - 1;
-    return leaf->array.dtype == WN_FLOAT32 && wn_has_plain_lines(layout) && layout->strides[last] == 0 &&
-           (last == 0 || layout->shape[last] % WN_FUSED_BLOCK == 0);
+    blocks->outer = (int)wn_max(last, 1);
+    blocks->dims[0] =
+        dim_of(wn_ceil_div(layout->shape[last], WN_FUSED_BLOCK), layout->strides[last] * WN_FUSED_BLOCK, 0);
+    blocks->dims[1] = dim_of(1, 0, 0);
+    for (int d = 0; d < last; d++)
+        blocks->dims[last - d] = dim_of(layout->shape[d], layout->strides[d], term ? term->strides[d] : 0);
+    return layout->strides[layout->ndim - 1] == 0;
 }
 
-static bool find_blocks(wn_fused_leaf *found, const wn_iterator *leaf, bool repeats, const wn_strip *where) {
-    if (!repeats && (leaf->array.dtype != WN_FLOAT32 || leaf->run == 1)) return false;
-    return where->pieces.firsts ? find_pieces(found, leaf, where->pieces)
-                                : find_range(found, leaf, where->first, where->count);
-}
-
-static void copy_blocks(wn_fused_leaf *found, const wn_iterator *leaf, const wn_strip *where, float *tile) {
-    if (where->pieces.firsts) {
-        wn_iterator_gather(leaf, where->pieces, WN_FLOAT32, tile);
-    } else if (leaf->array.dtype == WN_FLOAT32) {
-        wn_iterator_fetch_ahead(leaf, where->first, where->count, tile);
-    } else {
-        wn_iterator_fetch(leaf, where->first, where->count, WN_FLOAT32, tile);
+bool wn_all_in_place(const wn_fused *code) {
+    for (int k = 0; k < code->leaf_count; k++) {
+        if (!code->layouts[k].data) return false;
     }
-    list_even_blocks(found, tile, WN_FUSED_BLOCK);
+    return true;
+}
+
+static void list_even_blocks(wn_fused_leaf *found, const float *first, int64_t step) {
+    found->layout = NULL;
+    for (int64_t b = 0; b < TILE_BLOCKS; b++)
+        found->blocks[b] = (const float *)((uintptr_t)first + (uintptr_t)(b * step) * sizeof(float));
+}
+
+/* For a leaf that has no block layout, or a strip that does not start with a block. */
+static bool list_blocks(wn_fused_leaf *found, const wn_iterator *leaf, bool repeats, const wn_strip *where,
+                        float *tile) {
+    const float *window =
+        where->pieces.firsts ? NULL : wn_iterator_window(leaf, where->first, where->count, WN_FLOAT32);
+    if (repeats && leaf->array.layout.ndim > 1) return false;
+    if (repeats) {
+        wn_iterator_fetch(leaf, 0, 1, WN_FLOAT32, tile);
+    } else if (where->pieces.firsts) {
+        wn_iterator_gather(leaf, where->pieces, WN_FLOAT32, tile);
+    } else if (leaf->array.dtype != WN_FLOAT32) {
+        wn_iterator_fetch(leaf, where->first, where->count, WN_FLOAT32, tile);
+    } else if (!window) {
+        wn_iterator_fetch_ahead(leaf, where->first, where->count, tile);
+    }
+    list_even_blocks(found, window ? window : tile, repeats ? 0 : WN_FUSED_BLOCK);
+    return true;
+}
+
+/* False unless the pieces are whole blocks. Past the last piece, its last block is listed again. */
+static bool number_blocks(int64_t numbers[WN_LISTED_BLOCKS], wn_pieces pieces, int64_t last_block) {
+    int64_t strays = pieces.length, each = pieces.length / WN_FUSED_BLOCK, listed = 0;
+    for (int64_t i = 0; i < pieces.count; i++) strays |= pieces.firsts[i];
+    if (strays % WN_FUSED_BLOCK != 0) return false;
+    for (int64_t i = 0; i < pieces.count + pieces.ahead && listed < WN_LISTED_BLOCKS; i++) {
+        for (int64_t b = 0; b < each && listed < WN_LISTED_BLOCKS; b++)
+            numbers[listed++] = wn_min(pieces.firsts[i] / WN_FUSED_BLOCK + b, last_block);
+    }
+    for (; listed < WN_LISTED_BLOCKS; listed++) numbers[listed] = listed ? numbers[listed - 1] : 0;
+    return true;
+}
+
+static wn_fused_job job_for(const wn_iterator *leaves, int64_t first, int64_t count) {
+    return (wn_fused_job){.first = first / WN_FUSED_BLOCK,
+                          .count = count / WN_FUSED_BLOCK,
+                          .last = leaves->length / WN_FUSED_BLOCK - 1,
+                          .period = count / WN_FUSED_BLOCK};
 }
 
 bool wn_run_fused(const wn_fused *code, const wn_iterator *leaves, const wn_strip *where, wn_dtype dtype,
                   void *to, wn_totals *totals) {
     _Alignas(64) float tiles[WN_FUSED_LEAVES + 1][WN_TILE];
+    int64_t numbers[WN_LISTED_BLOCKS];
     wn_fused_leaf found[WN_FUSED_LEAVES];
+    wn_fused_job job = job_for(leaves, where->first, where->count);
+    bool is_aligned = where->pieces.firsts ? number_blocks(numbers, where->pieces, job.last)
+                                           : where->first % WN_FUSED_BLOCK == 0;
     for (int k = 0; k < code->leaf_count; k++) {
-        bool is_found = find_blocks(&found[k], &leaves[k], code->repeats[k], where);
-        found[k].prefetches =
-            is_found && (!code->repeats[k] || where->pieces.firsts || leaves[k].array.layout.term_count);
-        if (!is_found && code->repeats[k]) return false;
-        if (!is_found) copy_blocks(&found[k], &leaves[k], where, tiles[k + 1]);
+        found[k].layout = &code->layouts[k];
+        if (is_aligned && code->layouts[k].data) continue;
+        if (!list_blocks(&found[k], &leaves[k], code->repeats[k], where, tiles[k + 1])) return false;
     }
-    float *out = dtype == WN_FLOAT32 ? to : tiles[0];
-    WN_CHOSEN(wn_fused_portable, wn_fused_avx2)->run(code, found, where->count / WN_FUSED_BLOCK, out, totals);
-    if (out != to) wn_cast(to, dtype, out, WN_FLOAT32, where->count);
+    double sum = 0;
+    job.listed = where->pieces.firsts ? numbers : NULL;
+    job.out = dtype == WN_FLOAT32 ? to : tiles[0];
+    job.sums = to ? NULL : &sum;
+    totals->true_count += kernels()->run(code, found, &job);
+    totals->sum += sum;
+    if (job.out != to) wn_cast(to, dtype, job.out, WN_FLOAT32, where->count);
     return true;
+}
+
+int64_t wn_add_up_in_place(const wn_fused *code, const wn_iterator *leaves, int64_t first, int64_t rows,
+                           int64_t width, double *row_sums, float *column_sums) {
+    wn_fused_leaf found[WN_FUSED_LEAVES];
+    for (int k = 0; k < code->leaf_count; k++) found[k].layout = &code->layouts[k];
+    wn_fused_job job = job_for(leaves, first, rows * width);
+    job.period = width / WN_FUSED_BLOCK;
+    job.sums = row_sums;
+    job.out = column_sums;
+    return kernels()->run(code, found, &job);
 }
 
 /* So many that the leaves together make WN_STRIPES runs of addresses; 0 if some leaf is no run or element. */
 static int stripes_for(const wn_fused *code, const wn_iterator *leaves) {
     int runs = 0;
     for (int k = 0; k < code->leaf_count; k++) {
-        const wn_array *leaf = &leaves[k].array;
-        if (leaf->dtype != WN_FLOAT32 || leaf->layout.ndim > 1 || leaf->layout.term_count ||
-            !wn_has_plain_lines(&leaf->layout))
-            return 0;
+        if (!code->layouts[k].data || code->layouts[k].entries || leaves[k].array.layout.ndim > 1) return 0;
         runs += !code->repeats[k];
     }
     return (int)wn_max(1, WN_STRIPES / wn_max(1, runs));
@@ -118,25 +145,24 @@ static int stripes_for(const wn_fused *code, const wn_iterator *leaves) {
 
 int64_t wn_sum_stripes(const wn_fused *code, const wn_iterator *leaves, int64_t first, int64_t count,
                        wn_totals *totals) {
-    enum { BLOCKS = WN_TILE / WN_FUSED_BLOCK };
     int64_t stripes = stripes_for(code, leaves), step = stripes ? WN_TILE / stripes : 0,
             gap = count / WN_TILE * step;
     if (gap * (int64_t)sizeof(float) < WN_STRIPE_GAP) return 0;
     wn_fused_leaf found[WN_FUSED_LEAVES];
     for (int k = 0; k < code->leaf_count; k++) {
-        const wn_array *leaf = &leaves[k].array;
-        found[k].prefetches = false;
-        for (int64_t b = 0; b < BLOCKS; b++) {
+        found[k].layout = NULL;
+        for (int64_t b = 0; b < TILE_BLOCKS; b++) {
             int64_t position = first + b % stripes * gap + b / stripes * WN_FUSED_BLOCK;
-            found[k].blocks[b] =
-                element(leaf->data, leaf->layout.offset + position * leaf->layout.strides[0]);
+            found[k].blocks[b] = code->layouts[k].data + (code->repeats[k] ? 0 : position);
         }
     }
+    double sum;
+    const wn_fused_job job = {.count = TILE_BLOCKS, .period = TILE_BLOCKS, .sums = &sum};
     for (int64_t done = 0; done < gap; done += step) {
-        WN_CHOSEN(wn_fused_portable, wn_fused_avx2)->run(code, found, BLOCKS, NULL, totals);
+        totals->true_count += kernels()->run(code, found, &job);
+        totals->sum += sum;
         for (int k = 0; k < code->leaf_count; k++) {
-            for (int64_t b = 0; !code->repeats[k] && b < BLOCKS; b++)
-                found[k].blocks[b] = element(found[k].blocks[b], step);
+            for (int64_t b = 0; !code->repeats[k] && b < TILE_BLOCKS; b++) found[k].blocks[b] += step;
         }
     }
     return gap * stripes;

@@ -9,8 +9,16 @@
  * up the condition of the last step. */
 bool wn_fuse(wn_fused *code, const wn_program *program, const wn_iterator *leaves, bool counts);
 
-/* Whether a leaf is read as one element for each block. */
-bool wn_repeats_in_blocks(const wn_iterator *leaf);
+/* Returns whether the leaf is then read as one element for each block. */
+bool wn_lay_out_blocks(wn_block_layout *blocks, const wn_iterator *leaf);
+
+/* Whether every leaf has a block layout. */
+bool wn_all_in_place(const wn_fused *code);
+
+typedef struct wn_totals {
+    double sum;
+    int64_t true_count;
+} wn_totals;
 
 /* The elements that one run of a program computes: some pieces, or with no list those from `first` on. */
 typedef struct wn_strip {
@@ -22,6 +30,11 @@ typedef struct wn_strip {
  * if it cannot, since a block of a leaf that repeats lies on two lines. */
 bool wn_run_fused(const wn_fused *code, const wn_iterator *leaves, const wn_strip *where, wn_dtype dtype,
                   void *to, wn_totals *totals);
+
+/* For code that is all in place, and any number of rows of whole blocks, each at most a tile. One of the sums
+ * is wanted, and the other is NULL. Returns the count. */
+int64_t wn_add_up_in_place(const wn_fused *code, const wn_iterator *leaves, int64_t first, int64_t rows,
+                           int64_t width, double *row_sums, float *column_sums);
 
 /* Sums the most of a range that it can take from several stripes at once, which memory serves faster than
  * one. Returns how many elements that was: none, unless every leaf is one run or one element. */

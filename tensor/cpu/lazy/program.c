@@ -138,14 +138,14 @@ static void run_range(wn_cpu_program *open, int64_t first, int64_t count, char *
 
 static void run_pieces(wn_cpu_program *open, wn_pieces pieces, char *to) {
     int64_t bytes = pieces.length * result_width(open), most = open->strip / pieces.length;
-    if (pieces.length >= LONG_PIECE || most == 0) {
+    if (most == 0 || (pieces.length >= LONG_PIECE && !open->is_fused)) {
         for (int64_t i = 0; i < pieces.count; i++)
             run_range(open, pieces.firsts[i], pieces.length, to + i * bytes);
         return;
     }
     for (int64_t done = 0; done < pieces.count; done += most) {
         int64_t count = wn_min(most, pieces.count - done), later = pieces.count + pieces.ahead - done - count;
-        wn_pieces some = {pieces.firsts + done, count, wn_min(most, later), pieces.length};
+        wn_pieces some = {pieces.firsts + done, count, wn_min(2 * most, later), pieces.length};
         run_strip(open, &(wn_strip){some, 0, count * pieces.length}, to + done * bytes);
     }
 }
@@ -229,4 +229,17 @@ double wn_compute_sum(const wn_iterator *iterator, int64_t first, int64_t count)
     }
     if (open->counts) atomic_fetch_add_explicit(&open->true_count, totals.true_count, memory_order_relaxed);
     return totals.sum;
+}
+
+bool wn_compute_sums(const wn_iterator *iterator, int64_t first, int64_t rows, int64_t width,
+                     double *row_sums, float *column_sums) {
+    const wn_term *term = iterator->array.layout.terms;
+    wn_cpu_program *open = term->map.data;
+    first += term->offset;
+    if ((first | width) % WN_FUSED_BLOCK != 0 || width > WN_TILE || !wn_all_in_place(&open->fused))
+        return false;
+    int64_t true_count =
+        wn_add_up_in_place(&open->fused, open->leaves, first, rows, width, row_sums, column_sums);
+    if (open->counts) atomic_fetch_add_explicit(&open->true_count, true_count, memory_order_relaxed);
+    return true;
 }

@@ -43,4 +43,9 @@ void wn_compute_pieces(const wn_iterator *iterator, wn_pieces pieces, void *to);
 bool wn_sums_as_computed(const wn_iterator *iterator);
 double wn_compute_sum(const wn_iterator *iterator, int64_t first, int64_t count);
 
+/* For such an iterator: sets the sums of some rows of `width` elements, or else of their columns, which it
+ * adds in float32. False, with nothing done, if the rows or the leaves do not suit. */
+bool wn_compute_sums(const wn_iterator *iterator, int64_t first, int64_t rows, int64_t width,
+                     double *row_sums, float *column_sums);
+
 #endif

@@ -160,7 +160,7 @@ bool wn_fuse(wn_fused *code, const wn_program *program, const wn_iterator *leave
     code->leaf_count = (int)program->leaf_count;
     code->operand_count = code->first_constant = code->leaf_count + (int)program->slot_count;
     for (int k = 0; k < code->operand_count; k++)
-        code->repeats[k] = k < code->leaf_count && wn_repeats_in_blocks(&leaves[k]);
+        code->repeats[k] = k < code->leaf_count && wn_lay_out_blocks(&code->layouts[k], &leaves[k]);
     translator t = {.code = code, .held = NOTHING, .fits = true};
     for (const wn_step *step = program->steps; step <= last && t.fits; step++) {
         if (step->kind == WN_STEP_LOAD) {

@@ -14,6 +14,8 @@ enum {
     /* Finding a row costs about as much as copying this many elements. */
     ROW_WORTH_FINDING = 32,
     ROW_BATCH = 256,
+    /* An expression adds so many rows in float32, as many as a lane of a tile takes. */
+    COMPUTED_ROWS = 32,
     /* Elements folded between two looks at the interrupt flag. */
     STRETCH = 1 << 20
 };
@@ -108,6 +110,11 @@ static void prefetch_later_row(const wn_iterator *in, int64_t first, int64_t cou
         __builtin_prefetch(row + byte);
 }
 
+static bool is_computed_sum(const wn_folder *folder) {
+    return folder->fold.kind == WN_FOLD_SUM && folder->fold.dtype == WN_FLOAT32 &&
+           wn_sums_as_computed(&folder->in);
+}
+
 /* Each of the next three folds some of the `length` rows that start at `first`, and says how many. */
 
 static int64_t fold_one_column(const wn_folder *folder, wn_accumulators into, int64_t seen, int64_t first,
@@ -118,8 +125,7 @@ static int64_t fold_one_column(const wn_folder *folder, wn_accumulators into, in
         into.value->f64 = (seen ? into.value->f64 : 0) + sum_under_bitmap(&folder->in.array, first, count);
         return count;
     }
-    if (folder->fold.kind == WN_FOLD_SUM && folder->fold.dtype == WN_FLOAT32 &&
-        wn_sums_as_computed(&folder->in)) {
+    if (is_computed_sum(folder)) {
         into.value->f64 = (seen ? into.value->f64 : 0) + wn_compute_sum(&folder->in, first, count);
         return count;
     }
@@ -150,6 +156,12 @@ static int64_t fold_many_columns(const wn_folder *folder, wn_accumulators into, 
     int64_t inner = folder->inner, count = wn_min(length, ROW_BATCH);
     const void *rows[ROW_BATCH + WN_ROWS_AHEAD];
     wn_tile tile;
+    if (width == inner && is_computed_sum(folder) &&
+        wn_compute_sums(in, first, wn_min(count, COMPUTED_ROWS), width, NULL, tile.f32)) {
+        list_even_rows(rows, &tile, 1, 0);
+        folder->kernels->rows(&folder->fold, into, seen, rows, 1, width);
+        return wn_min(count, COMPUTED_ROWS);
+    }
     const void *all = wn_iterator_window(in, first, (count - 1) * inner + width, dtype);
     if (all) {
         list_even_rows(rows, all, count, inner * wn_width(dtype));
@@ -213,6 +225,9 @@ static void fold_tile_of_blocks(const wn_folder *folder, wn_accumulators into, i
 void wn_fold_blocks(const wn_folder *folder, wn_accumulators into, int64_t first, int64_t blocks,
                     int64_t length, int64_t width) {
     int64_t size = length * folder->inner;
+    if (folder->inner == 1 && is_computed_sum(folder) &&
+        wn_compute_sums(&folder->in, first, blocks, length, &into.value->f64, NULL))
+        return;
     if (blocks == 1 || folder->inner >= FEW_COLUMNS || size > WN_TILE / 2) {
         for (int64_t b = 0; b < blocks; b++)
             fold_block(folder, wn_accumulators_from(into, b * width), first + b * size, length, width);

@@ -108,10 +108,11 @@ static void combine_groups(void *argument, int64_t task, int worker) {
     at.position = wn_group_start(groups, at.slot);
     at.column = task % work->panels * work->panel_width;
     at.width = wn_min(work->panel_width, work->width - at.column);
-    int64_t batch = wn_min(WN_TILE / at.width, WN_TILE / 2);
+    int64_t batch = wn_min(WN_TILE / at.width, WN_TILE / 2), most_ahead = wn_min(2 * batch, WN_TILE - batch);
     wn_tile tile;
     while (at.position < end) {
-        int64_t count = wn_min(batch, end - at.position), ahead = wn_min(batch, end - at.position - count);
+        int64_t count = wn_min(batch, end - at.position),
+                ahead = wn_min(most_ahead, end - at.position - count);
         for (int64_t i = 0; i < count + ahead; i++)
             firsts[i] = work->order[at.position + i] * work->width + at.column;
         wn_iterator_gather(work->in, (wn_pieces){firsts, count, ahead, at.width}, groups->accumulation.read,

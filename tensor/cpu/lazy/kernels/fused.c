@@ -3,7 +3,15 @@
 
 #include "cpu/iterator/kernels/widths.h"
 
-enum { LANES = WN_BUILT_AS(4, 8), VECTORS = WN_FUSED_BLOCK / LANES, HALVES = 8 / LANES };
+/* A core drops prefetches while it has too many in flight, so a block gets a second one this far ahead. */
+enum { NEAR = 4 };
+
+enum {
+    LANES = WN_BUILT_AS(4, 8),
+    VECTORS = WN_FUSED_BLOCK / LANES,
+    HALVES = 8 / LANES,
+    LINE = WN_CACHE_LINE / 4
+};
 
 typedef float floats __attribute__((vector_size(4 * LANES), aligned(4)));
 typedef int32_t bits __attribute__((vector_size(4 * LANES), aligned(4)));
@@ -92,15 +100,93 @@ WN_SPECIALISED double total_of(const floats *sums) {
     return (pairs[0] + pairs[2]) + (pairs[1] + pairs[3]);
 }
 
-WN_SPECIALISED void turn_to_block(const float **operands, const wn_fused_leaf *leaves, int count,
-                                  int64_t block) {
-    for (int k = 0; k < count; k++) {
-        operands[k] = leaves[k].blocks[block];
-        if (!leaves[k].prefetches) continue;
-        for (int byte = 0; byte < 4 * WN_FUSED_BLOCK; byte += WN_CACHE_LINE)
-            __builtin_prefetch((const void *)((uintptr_t)leaves[k].blocks[block + WN_FUSED_AHEAD] + byte), 0,
-                               2);
+/* Exact, since a number of blocks is far below 2^52. */
+WN_SPECIALISED int64_t quotient(int64_t number, const wn_block_dim *dim) {
+    return dim->shift >= 0 ? number >> dim->shift : (int64_t)(((double)number + 0.5) * dim->reciprocal);
+}
+
+/* Returns a line's address but for its term, and sets the term's entry. */
+WN_SPECIALISED int64_t strided_part(const wn_block_layout *layout, int64_t line, int64_t *entry) {
+    const wn_block_dim *dim = layout->dims + 1;
+    int64_t address = 0;
+    *entry = 0;
+    for (; __builtin_expect(dim < layout->dims + layout->outer, 0); dim++) {
+        int64_t above = quotient(line, dim), position = line - above * dim->size;
+        address += position * dim->stride, *entry += position * dim->entry_stride;
+        line = above;
     }
+    *entry += line * dim->entry_stride;
+    return address + line * dim->stride;
+}
+
+WN_SPECIALISED const float *start_of_line(const wn_block_layout *layout, int64_t line) {
+    int64_t entry, address = strided_part(layout, line, &entry);
+    if (!layout->entries) return layout->data + address;
+    int width = (int)layout->entry_width;
+    int64_t row =
+        (int64_t)(width == 4 ? wn_lane(layout->entries, entry, 4) : wn_lane(layout->entries, entry, width));
+    return layout->data + address + layout->scale * row;
+}
+
+WN_SPECIALISED void prefetch_entry(const wn_block_layout *layout, int64_t line) {
+    int64_t entry;
+    strided_part(layout, line, &entry);
+    wn_prefetch(layout->entries, entry * layout->entry_width);
+}
+
+WN_SPECIALISED void find_block(wn_fused_leaf *leaf, int64_t number) {
+    const wn_block_dim *along = leaf->layout->dims;
+    leaf->line = quotient(number, along);
+    int64_t column = number - leaf->line * along->size;
+    leaf->left = along->size - 1 - column;
+    leaf->latest = start_of_line(leaf->layout, leaf->line) + column * along->stride;
+}
+
+/* The block after the latest, which must exist. */
+WN_SPECIALISED void find_next_block(wn_fused_leaf *leaf) {
+    const wn_block_layout *layout = leaf->layout;
+    if (leaf->left-- > 0) {
+        leaf->latest += layout->dims[0].stride;
+        return;
+    }
+    leaf->left = layout->dims[0].size - 1;
+    leaf->latest = start_of_line(layout, ++leaf->line);
+    if ((leaf->line & 15) == 0 && layout->entries) prefetch_entry(layout, leaf->line + 4 * WN_FUSED_AHEAD);
+}
+
+WN_SPECIALISED void find_first_blocks(wn_fused_leaf *leaf, const wn_fused_job *job) {
+    for (int64_t b = 0; b < WN_FUSED_AHEAD; b++) {
+        if (job->listed || b == 0) {
+            find_block(leaf, job->listed ? job->listed[b] : job->first);
+        } else if (job->first + b <= job->last) {
+            find_next_block(leaf);
+        }
+        leaf->blocks[b] = leaf->latest;
+    }
+}
+
+WN_SPECIALISED void look_ahead(wn_fused_leaf *leaf, const wn_fused_job *job, int64_t later) {
+    const wn_block_layout *layout = leaf->layout;
+    if (job->listed) {
+        find_block(leaf, job->listed[later]);
+        if (layout->entries)
+            prefetch_entry(layout, quotient(job->listed[later + WN_FUSED_AHEAD], layout->dims));
+    } else if (job->first + later <= job->last) {
+        find_next_block(leaf);
+    }
+    leaf->blocks[later & (2 * WN_FUSED_AHEAD - 1)] = leaf->latest;
+    if (layout->dims[0].stride == 0) {
+        __builtin_prefetch(leaf->latest);
+        return;
+    }
+    const float *soon = leaf->blocks[(later - WN_FUSED_AHEAD + NEAR) & (2 * WN_FUSED_AHEAD - 1)];
+    for (int at = 0; at < WN_FUSED_BLOCK; at += LINE) __builtin_prefetch(leaf->latest + at, 0, 2);
+    for (int at = 0; at < WN_FUSED_BLOCK; at += LINE) __builtin_prefetch(soon + at);
+}
+
+WN_SPECIALISED void add_to(float *sums, floats *accumulator) {
+#pragma GCC unroll 16
+    for (int v = 0; v < VECTORS; v++) ((floats *)sums)[v] += accumulator[v];
 }
 
 /* The code is threaded: each handler ends in a jump of its own, which then mostly has one target. One shared
@@ -120,8 +206,7 @@ WN_SPECIALISED void turn_to_block(const float **operands, const wn_fused_leaf *l
 #define HANDLERS(opcode) EACH_FORM(HANDLER, opcode)
 /* clang-format on */
 
-static void run(const wn_fused *code, const wn_fused_leaf *leaves, int64_t blocks, float *out,
-                wn_totals *totals) {
+static int64_t run(const wn_fused *code, wn_fused_leaf *leaves, const wn_fused_job *given) {
     static const void *const handlers[] = {[WN_FUSED_FORMS * WN_FUSED_COUNT] = &&count,
                                            [WN_FUSED_FORMS * WN_FUSED_END] = &&end,
                                            COMPUTING(LABELS)};
@@ -131,9 +216,18 @@ static void run(const wn_fused *code, const wn_fused_leaf *leaves, int64_t block
     for (int k = leaf_count; k < code->operand_count; k++)
         operands[k] = k < code->first_constant ? slots[k - leaf_count] : &code->constants[k];
     floats accumulator[VECTORS] = {{0}}, counts[HALVES] = {{0}}, sums[HALVES] = {{0}};
-    const wn_instruction *next = code->instructions;
-    int64_t block = 0;
-    turn_to_block(operands, leaves, leaf_count, block);
+    const wn_instruction *next;
+    wn_fused_job job = *given;
+    int64_t block = 0, column = 0;
+    for (int k = 0; k < leaf_count; k++) {
+        if (leaves[k].layout) find_first_blocks(&leaves[k], &job);
+    }
+next_block:
+    for (int k = 0; k < leaf_count; k++) {
+        operands[k] = leaves[k].blocks[block & (2 * WN_FUSED_AHEAD - 1)];
+        if (leaves[k].layout) look_ahead(&leaves[k], &job, block + WN_FUSED_AHEAD);
+    }
+    next = code->instructions;
     goto *handlers[next->handler];
 
     COMPUTING(HANDLERS)
@@ -141,18 +235,20 @@ count:
     add_up(counts, accumulator);
     goto *handlers[(++next)->handler];
 end:
-    if (out) {
-        store(out + block * WN_FUSED_BLOCK, accumulator);
-    } else {
+    if (job.sums) {
         add_up(sums, accumulator);
+    } else if (block < job.period) {
+        store(job.out + column * WN_FUSED_BLOCK, accumulator);
+    } else {
+        add_to(job.out + column * WN_FUSED_BLOCK, accumulator);
     }
-    if (++block < blocks) {
-        turn_to_block(operands, leaves, leaf_count, block);
-        next = code->instructions;
-        goto *handlers[next->handler];
+    if (++column == job.period) {
+        if (job.sums) *job.sums++ = total_of(sums);
+        for (int h = 0; h < HALVES; h++) sums[h] = (floats){0};
+        column = 0;
     }
-    totals->sum += total_of(sums);
-    totals->true_count += (int64_t)total_of(counts);
+    if (++block < job.count) goto next_block;
+    return (int64_t)total_of(counts);
 }
 
 const wn_fused_kernels WN_BUILT_AS(wn_fused_portable, wn_fused_avx2) = {run};

@@ -12,6 +12,9 @@ enum {
     WN_FUSED_BLOCK = 64,
     /* A leaf is prefetched this many blocks ahead, into the second-level cache: a whole tile. */
     WN_FUSED_AHEAD = 16,
+    /* A tile, the one whose rows are prefetched, and the one whose entries in a map are. */
+    WN_LISTED_BLOCKS = 3 * WN_FUSED_AHEAD,
+    WN_BLOCK_DIMS = 4,
     WN_FUSED_LEAVES = 10,
     WN_FUSED_SLOTS = 22,
     WN_FUSED_OPERANDS = 64,
@@ -60,29 +63,54 @@ typedef struct wn_instruction {
     uint8_t handler, source, operand, other, slot;
 } wn_instruction;
 
+typedef struct wn_block_dim {
+    int64_t size, stride, entry_stride;
+    int shift;         /* that divides by the size, or -1 */
+    double reciprocal; /* of the size */
+} wn_block_dim;
+
+/* A leaf's layout with blocks for its elements. dims[0] runs along a line, and dims[outer] is the outermost.
+ */
+typedef struct wn_block_layout {
+    const float *data;   /* NULL if the leaf has no such layout */
+    const char *entries; /* NULL, or those of its term, from the term's offset */
+    int64_t entry_width, scale;
+    int outer;
+    wn_block_dim dims[WN_BLOCK_DIMS];
+} wn_block_layout;
+
 /* Operands are numbered: the leaves, the slots, and then the constants. */
 typedef struct wn_fused {
     int leaf_count, first_constant, operand_count;
     bool repeats[WN_FUSED_OPERANDS];
+    wn_block_layout layouts[WN_FUSED_LEAVES];
     float constants[WN_FUSED_OPERANDS];
     wn_instruction instructions[WN_FUSED_INSTRUCTIONS];
 } wn_fused;
 
-/* Where each block of a leaf is, and the blocks after them, which are only prefetched, if any are. */
+/* With a layout, blocks are found and prefetched as the work goes on, so that memory never falls idle, and
+ * `blocks` is a ring of those found. With none, it lists at most a tile. */
 typedef struct wn_fused_leaf {
-    bool prefetches;
-    const float *blocks[WN_TILE / WN_FUSED_BLOCK + WN_FUSED_AHEAD];
+    const wn_block_layout *layout;
+    int64_t line, left; /* of the last block found: its line, and the blocks after it there */
+    const float *latest, *blocks[2 * WN_FUSED_AHEAD];
 } wn_fused_leaf;
 
-typedef struct wn_totals {
-    double sum;
-    int64_t true_count;
-} wn_totals;
+typedef struct wn_fused_job {
+    /* At least one block: those from `first` on, or the first of WN_LISTED_BLOCKS. No number is above `last`.
+     */
+    int64_t first, count, last;
+    const int64_t *listed;
+    /* Results come in rows of `period` blocks, at most a tile. Each row's sum goes to `sums`; or, if that is
+     * NULL, the sum of the rows goes to `out`. */
+    int64_t period;
+    double *sums;
+    float *out;
+} wn_fused_job;
 
 typedef struct wn_fused_kernels {
-    /* Runs the instructions for each of at least one block. With no `out`, the results go to the sum. */
-    void (*run)(const wn_fused *code, const wn_fused_leaf *leaves, int64_t blocks, float *out,
-                wn_totals *totals);
+    /* Returns the count. */
+    int64_t (*run)(const wn_fused *code, wn_fused_leaf *leaves, const wn_fused_job *job);
 } wn_fused_kernels;
 
 extern const wn_fused_kernels wn_fused_portable, wn_fused_avx2;
