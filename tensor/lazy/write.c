@@ -64,6 +64,11 @@ static bool store(wn_context *cx, const void *argument) {
     return wn_run_store(cx, job->evaluation, &job->view->array, job->how, job->is_plain);
 }
 
+/* A mean, and a scatter in which old values do not count, must see all of the source at once. */
+static bool goes_by_parts(wn_combine how) {
+    return how != WN_COMBINE_MEAN && !(how & WN_WITHOUT_SELF);
+}
+
 bool wn_lazy_write(wn_context *cx, const wn_tensor *view, const wn_tensor *source, wn_combine how) {
     wn_array fitted;
     if (!wn_given_lazy(cx, source) || !wn_check_same_device(cx, view, source) ||
@@ -78,6 +83,10 @@ bool wn_lazy_write(wn_context *cx, const wn_tensor *view, const wn_tensor *sourc
     WN_OWNED wn_tensor *ready = wn_layout_same_shape(wn_layout_of(safe), wn_layout_of(view))
                                     ? wn_retain(safe)
                                     : wn_expression_strided(cx, safe, &fitted.layout, true);
-    return ready && wn_prepare_store(cx, &evaluation, ready) &&
-           wn_guarded_store(cx, view, wn_all_of(view), store, &job);
+    if (!ready || !wn_prepare_store(cx, &evaluation, ready)) return false;
+    if (!evaluation.open && evaluation.panels.capacity < wn_numel(view) && !goes_by_parts(how)) {
+        WN_OWNED wn_tensor *stored = wn_clone(cx, ready);
+        return wn_write(cx, view, stored, how);
+    }
+    return wn_guarded_store(cx, view, wn_all_of(view), store, &job);
 }

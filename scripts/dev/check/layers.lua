@@ -15,6 +15,8 @@ local ALLOWED = {
   -- A rounded product exists on the host alone, so it is no entry of the backend table.
   { "^tensor/ops/linear_int8%.c", { "^internal/", "^core/", "^cpu/matmul/int8%.h" } },
   { "^tensor/ops/", { "^winnow/", "^internal/", "^core/", "^view/", "^ops/", "^lazy/", "^grad/record%.h" } },
+  -- The host runs an expression inside its entries; every device can take one by panels.
+  { "^tensor/lazy/evaluate%.c", { "^view/", "^lazy/", "^cpu/lazy/" } },
   { "^tensor/lazy/", ABOVE_VIEWS },
   { "^tensor/grad/", ABOVE_VIEWS },
   { "^tensor/io/", { "^winnow/", "^core/", "^view/", "^ops/", "^io/" } },
