@@ -15,7 +15,7 @@
 
 static const vm_composed functions[] = {
     {LAYERS, "linear", "input, weight, bias?, *int8: boolean", 0},
-    {LAYERS, "dropout", "input, p?: number, training?: boolean, inplace?: boolean", 0},
+    {LAYERS, "dropout", "input, p?: number, training?: boolean, inplace?: boolean", VM_LAZY},
     {LAYERS, "one_hot", "input: Source, num_classes?: integer", 0},
     {LOSSES, "nll_loss", "input, target: Source, weight?, *ignore_index: integer, *reduction: mean|sum|none",
      0},

@@ -1,11 +1,11 @@
 -- An embedding bag: the mean of each bag's rows of a table, without gathering those rows first.
 local wn = require("winnow")
 
----@param embedding winnow.Tensor [vocabulary, width]
+---@param rows winnow.Tensor [vocabulary, width]
 ---@param ids winnow.Tensor the rows of every bag, one bag after another
 ---@param lengths winnow.Tensor how many each bag has; an empty bag gives zeros
 ---@return winnow.Tensor means [bags, width]
-local function embedding_bag(embedding, ids, lengths) return embedding[ids]:segment_reduce("mean", lengths) end
+local function embedding_bag(rows, ids, lengths) return rows[ids]:segment_reduce("mean", lengths) end
 
 if ... then return embedding_bag end -- loaded as a module
 

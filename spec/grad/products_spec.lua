@@ -1,5 +1,5 @@
--- A product's gradient is added through its operand's layout. Values are small whole numbers, so sums are exact,
--- and the oracle adds the elements of a dense product one by one, in Lua.
+-- A product's gradient is added through its operand's layout. Values are small whole numbers, so sums are
+-- exact, and the oracle adds the elements of a dense product one by one, in Lua.
 local product = require("spec.support.product")
 local support = require("spec.support")
 local wn, same, whole = support.wn, support.same, product.whole

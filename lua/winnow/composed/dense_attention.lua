@@ -125,8 +125,12 @@ function attention.scaled_dot_product_attention(
   enable_gqa
 )
   check_shapes(query, key, value, enable_gqa)
+  dropout_p = dropout_p or 0
+  if dropout_p ~= dropout_p or dropout_p < 0 or dropout_p > 1 then
+    fail("dropout_p must be from 0 to 1, not %g", dropout_p)
+  end
   local queries, keys, width = query:size(-2), key:size(-2), math.max(query:size(-1), 1)
-  local is_plain = not attn_mask and (dropout_p or 0) == 0 and (not is_causal or queries == keys)
+  local is_plain = not attn_mask and dropout_p == 0 and (not is_causal or queries == keys)
   if is_plain and queries > FEW_QUERIES and is_regular(query, key, value, enable_gqa) then
     return as_one_sequence(query, key, value, { is_causal = is_causal, scale = scale })
   end
@@ -143,7 +147,7 @@ function attention.scaled_dot_product_attention(
     local scores <close> = multiply(scaled, key:narrow(-2, 1, visible):transpose(-1, -2), enable_gqa)
     local part = mask and mask:narrow(-2, first, count):narrow(-1, 1, visible)
     local weights <close> = weights_of(scores, part, is_causal and first or nil)
-    blocks[#blocks + 1] = multiply(weights:dropout(dropout_p or 0), value:narrow(-2, 1, visible), enable_gqa)
+    blocks[#blocks + 1] = multiply(weights:dropout(dropout_p), value:narrow(-2, 1, visible), enable_gqa)
   end
   return (#blocks == 1 and blocks[1] or wn.cat(blocks, -2)):to(query.dtype)
 end

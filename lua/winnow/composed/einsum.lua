@@ -1,5 +1,5 @@
--- Einstein summation, as matrix products of two operands at a time. A label is a letter, or for a dimension of
--- the ellipsis its position from the ellipsis's end.
+-- Einstein summation, as matrix products of two operands at a time. A label is a letter, or for a dimension
+-- of the ellipsis its position from the ellipsis's end.
 local require = select(2, ...)
 local common = require("winnow.composed.common")
 local fail, show = common.fail, common.show
@@ -211,7 +211,7 @@ local function needed_without(factors, output, i, j)
   return positions_of(joined(table.unpack(lists)))
 end
 
--- Choosing a pair looks at every pair, so among more factors than this only the first ones compete.
+-- Choosing a pair looks at every pair, so among more factors than this the first two are taken.
 local MOST_COMPARED = 8
 
 ---The two factors whose product is smallest.
@@ -221,7 +221,7 @@ local MOST_COMPARED = 8
 ---@return integer, integer
 local function cheapest_pair(factors, output, sizes)
   local least, first, second = math.huge, 1, 2
-  for j = 2, math.min(#factors, MOST_COMPARED) do
+  for j = 2, #factors <= MOST_COMPARED and #factors or 0 do
     for i = 1, j - 1 do
       local needed, size = needed_without(factors, output, i, j), 1.0
       for _, label in ipairs(joined(factors[i].labels, factors[j].labels)) do

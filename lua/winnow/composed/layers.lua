@@ -40,7 +40,7 @@ end
 function layers.dropout(input, p, training, inplace)
   p = p or 0.5
   if p ~= p or p < 0 or p > 1 then fail("p must be from 0 to 1, not %g", p) end
-  if training == false or p == 0 then return input end
+  if training == false or p == 0 then return wn.is_lazy(input) and input:clone() or input end
   common.check_floats("input", input)
   local kept <close> = at_least(input:rand_like({ dtype = "float32" }), p)
   local result <close> = (input:lazy() * (p < 1 and 1 / (1 - p) or 0)):where(kept, 0)
