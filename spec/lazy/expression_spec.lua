@@ -232,6 +232,11 @@ describe("evaluating an expression", function()
     )
   end)
 
+  it("serves large in-place arithmetic across dtypes", function()
+    local half, whole = wn.ones(5000, { dtype = "float16" }), wn.full({ 5000 }, 2049)
+    same(half:add_(whole):unique(), { 2048 }) -- 2049 rounds to 2048 first, and so does the sum
+  end)
+
   it("takes empty operands", function()
     local e = wn.zeros(0, 3):lazy() + wn.ones(3)
     same({ e:clone().shape, e:sum(1), e:t().shape, e[e:gt(0)]:sum() }, { { 0, 3 }, { 0, 0, 0 }, { 3, 0 }, 0 })

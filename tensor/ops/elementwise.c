@@ -321,11 +321,12 @@ static bool check_divisor_fits(wn_context *cx, const application *app, const wn_
            wn_check_fits(cx, wn_number_value(app->inputs[1]), target->array.dtype);
 }
 
-/* Whether one call of the backend cannot do it without a copy of an input, or of the result. */
+/* Whether one call of the backend cannot do it without a large copy of an input, or of the result. */
 static bool needs_steps(const application *app, const wn_tensor *target) {
-    bool needs = app->is_lazy || skips_narrowing(app->signature.result, target->array.dtype);
-    for (int i = 0; i < app->count; i++) needs |= !app->inputs[i]->is_number && must_narrow(app, i);
-    return needs;
+    enum { MOST_COPIED = 4096 }; /* a small copy costs less than compiling an expression */
+    bool copies = skips_narrowing(app->signature.result, target->array.dtype);
+    for (int i = 0; i < app->count; i++) copies |= !app->inputs[i]->is_number && must_narrow(app, i);
+    return app->is_lazy || (copies && wn_numel(target) > MOST_COPIED);
 }
 
 static bool into_target_by_steps(wn_context *cx, application *app, const wn_tensor *target) {
@@ -352,6 +353,10 @@ static bool into_target(wn_context *cx, application *app, wn_tensor *target) {
     }
     if (!make_operands(cx, app, wn_layout_of(target))) return false;
     if (wn_numel(target) == 0) return true;
+    if (skips_narrowing(app->signature.result, target->array.dtype)) {
+        WN_OWNED wn_tensor *result = into_new(cx, app);
+        return result && wn_write(cx, target, result, WN_COMBINE_REPLACE);
+    }
     if (!check_divisor(cx, app, true)) return false;
     return wn_guarded_store(cx, target, wn_all_of(target), store_result, &(in_place){app, target});
 }
