@@ -22,8 +22,8 @@ local METADATA = { format = "pt" }
 ---@type winnow.Command
 local command = {
   name = "calibrate.lua",
-  about = "Clusters a Llama-family model for the inputs that its layers see on TEXT, and tunes the centroids\n"
-    .. "against the dense model. A part of TEXT is held out for the closing scores.",
+  about = "Clusters a Llama-family model for the inputs that its layers see on TEXT, and tunes the\n"
+    .. "centroids against the dense model. A part of TEXT is held out for the closing scores.",
   arguments = { "MODEL_DIR", "TEXT", "OUT.safetensors" },
   options = {
     {

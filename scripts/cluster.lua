@@ -13,9 +13,9 @@ local MOST_ROW_ERROR = 0.35
 ---@type winnow.Command
 local command = {
   name = "cluster.lua",
-  about = ("Clusters each float matrix of at least %d elements, and keeps the other tensors. By default it\n"):format(
-    FEWEST_ELEMENTS
-  ) .. "picks each one's bits and groups. IN may be a sharded model's .safetensors.index.json.",
+  about = ("Clusters each float matrix of at least %d elements, "):format(FEWEST_ELEMENTS)
+    .. "and keeps the other tensors. By default it\n"
+    .. "picks each one's bits and groups. IN may be a sharded model's .safetensors.index.json.",
   arguments = { "IN.safetensors", "OUT.safetensors" },
   options = {
     { name = "size", value = "MB", number = true, help = "the file's largest size" },
@@ -119,8 +119,8 @@ local function plan(tensors, metadata)
   return by_name, notes
 end
 
----The norm of the change over that of the weights: in all, and in the worst row. A small row is measured against
----the median row, since it has little effect.
+---The norm of the change over that of the weights: in all, and in the worst row. A small row is measured
+---against the median row, since it has little effect.
 ---@param clustered winnow.Tensor
 ---@param weights winnow.Tensor
 ---@return number overall, number worst_row
@@ -244,8 +244,8 @@ end
 ---@param damaged {name: string, error: number}[]
 local function warn(damaged)
   table.sort(damaged, function(a, b) return a.error > b.error or (a.error == b.error and a.name < b.name) end)
-  local text = "%s: warning: %d of the tensors have a row that is off by more than %.0f%%, up to %.0f%% in %s. "
-    .. "The model may be ruined: test it, or use more bits or smaller groups.\n"
+  local text = "%s: warning: %d of the tensors have a row that is off by more than %.0f%%, "
+    .. "up to %.0f%% in %s. The model may be ruined: test it, or use more bits or smaller groups.\n"
   io.stdout:flush()
   io.stderr:write(
     text:format(command.name, #damaged, 100 * MOST_ROW_ERROR, 100 * damaged[1].error, damaged[1].name)

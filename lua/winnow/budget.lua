@@ -1,12 +1,12 @@
--- Choosing the bits and groups of a model's matrices, for a size. Each further bit quarters a matrix's squared
--- error, so bits go wherever that saves the most for its bytes.
+-- Choosing the bits and groups of a model's matrices, for a size. Each further bit quarters a matrix's
+-- squared error, so bits go wherever that saves the most for its bytes.
 local require = select(2, ...)
 local wn = require("winnow.private").wn
 
 local budget = {}
 
--- What centroids may add to each weight, in bits. Codebooks this small leave no room for clipping the few huge
--- weights that models depend on, and smaller ones gain less than the same bytes of codes would.
+-- What centroids may add to each weight, in bits. Codebooks this small leave no room for clipping the few
+-- huge weights that models depend on, and smaller ones gain less than the same bytes of codes would.
 local CENTROID_BITS = 1 / 6
 
 local MOST_BITS = 8
@@ -188,8 +188,8 @@ function budget.allot_unseen(matrices, bytes, overhead)
   budget.allot(matrices, bytes or default, overhead)
 end
 
----How much each weight's error is likely to matter. A model leans on its largest weights; and a column whose mean
----stands out from its spread usually meets a large input. Nil if x is zero or not finite.
+---How much each weight's error is likely to matter. A model leans on its largest weights; and a column whose
+---mean stands out from its spread usually meets a large input. Nil if x is zero or not finite.
 ---@param x winnow.Tensor
 ---@return winnow.Tensor?
 local function likely_weights(x)

@@ -1,5 +1,8 @@
 -- What the files of this folder share and users never see. init.lua fills it before it loads any of them.
 
+---@alias winnow.SegmentEnds
+---| fun(lengths: winnow.Tensor, longest?: integer, total?: integer, is_of_input?: boolean): winnow.Tensor
+
 ---@class winnow.Private
 ---@field wn winnow the module, which a host need not have put in package.loaded
 ---@field terminal_size fun(): integer?, integer
@@ -7,7 +10,7 @@
 ---@field unique fun(input: winnow.Tensor, sorted?: boolean, inverse?: boolean, counts?: boolean): ...
 ---@field accumulate fun(x: winnow.Tensor, key: any, values: any)
 ---@field check_labels fun(labels: winnow.Tensor, classes: integer)
----@field segment_ends fun(lengths: winnow.Tensor, longest?: integer, total?: integer, is_of_input?: boolean): winnow.Tensor
+---@field segment_ends winnow.SegmentEnds
 ---@field linear_int8 fun(x: winnow.Tensor, w: winnow.Tensor): winnow.Tensor?
 ---@field signatures table<function, string> parameters, as vm/binding.h declares them
 local private = {}

@@ -33,6 +33,7 @@ local USUAL_TYPES = {
   input = "Tensor",
   other = "Operand",
   dim = "integer",
+  k = "integer",
   keepdim = "boolean",
   size = "Shape",
   index = "Index",

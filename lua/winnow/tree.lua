@@ -8,8 +8,8 @@ local tree = {}
 ---@return boolean
 function tree.is_float(value) return wn.is_tensor(value) and value.dtype:find("float", 1, true) ~= nil end
 
----A tree of the same structure, with each tensor changed. A table that is reached twice is copied once, and one
----in which nothing changes is passed through.
+---A tree of the same structure, with each tensor changed. A table that is reached twice is copied once, and
+---one in which nothing changes is passed through.
 ---@param value any
 ---@param change fun(x: winnow.Tensor): any
 ---@param copies? table<table, table>
@@ -30,7 +30,8 @@ function tree.map(value, change, copies)
   return copies[value]
 end
 
----Each tensor by its dotted name, and those names in order; or nil and what is wrong. A lone tensor's name is "".
+---Each tensor by its dotted name, and those names in order; or nil and what is wrong.
+---A lone tensor's name is "".
 ---@param root any
 ---@return table<string, winnow.Tensor>?, string[]|string
 function tree.by_name(root)

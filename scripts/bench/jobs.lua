@@ -27,6 +27,9 @@ return {
   embedding_bag = function(x) return { means = embedding_bag(x.embedding, x.row_ids, x.lengths) } end,
   pruning = function(x) return { pruned = prune(x.weight, x.sparsity:item()) } end,
   cross_entropy = function(x) return { loss = cross_entropy(x.logits, x.target_ids, x.lengths) } end,
-  message_passing = function(x) return { updated = pass_messages(x.nodes, x.from_ids, x.to_ids, x.weights) } end,
+  message_passing = function(x)
+    local updated = pass_messages(x.nodes, x.from_ids, x.to_ids, x.weights)
+    return { updated = updated }
+  end,
   nms = function(x) return { kept_ids = nms(x.boxes, x.scores, x.threshold:item()) } end,
 }

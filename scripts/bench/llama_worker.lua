@@ -1,4 +1,6 @@
--- winnow's side of llama_race.py: `prepare MODEL_DIR CALIBRATION_TEXT SCORED_TEXT OUT` or `time MODEL_DIR WEIGHTS`.
+-- winnow's side of llama_race.py:
+--   prepare MODEL_DIR CALIBRATION_TEXT SCORED_TEXT OUT
+--   time MODEL_DIR WEIGHTS
 package.path = (arg[0]:match("^.*/") or "") .. "../examples/?.lua;" .. package.path
 local Model = require("llama.model")
 local Tokenizer = require("llama.tokenizer")
@@ -8,7 +10,7 @@ local wn = require("winnow")
 
 local SCORED_WINDOWS, CALIBRATION_WINDOWS, DECODED = 4, 16, 64
 
----Saves the windows to score, and each layer's mean squared inputs, which llama.cpp calls the importance matrix.
+---Saves the windows to score, and each layer's mean squared inputs: llama.cpp's importance matrix.
 ---@param folder string
 ---@param calibration_text string
 ---@param scored_text string

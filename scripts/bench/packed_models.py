@@ -105,7 +105,7 @@ def training_inputs(is_small: bool) -> tuple[Tensors, Tensors]:
 
 
 def padded_step(model: Tensors, batch: Tensors) -> tuple[Tensor, Tensors]:
-    """The twin of examples/packed_training.lua. It too leaves the padding out of the last norm and the head."""
+    """The twin of examples/packed_training.lua. It too leaves padding out of the last norm and head."""
     p = {name: value.detach().requires_grad_() for name, value in model.items()}
 
     def linear(name: str, x: Tensor) -> Tensor:
@@ -148,9 +148,8 @@ def race_training() -> None:
         f"{winnow.folder.name}/packed_training",
         "step(model, x.token_ids, x.tag_ids, x.lengths, x.heads:item())",
     )
-    winnow.run(
-        f"model, x = wn.tree.unflatten(wn.load('{prefix}.model.safetensors')), wn.load('{prefix}.inputs.safetensors')"
-    )
+    winnow.run(f"model = wn.tree.unflatten(wn.load('{prefix}.model.safetensors'))")
+    winnow.run(f"x = wn.load('{prefix}.inputs.safetensors')")
     winnow.run(f"step = loadfile('{EXAMPLES}/packed_training.lua')('as a module')")
     winnow.run(f"loss, gradients = {call} gradients = wn.tree.flatten(gradients)")
     loss, gradients = twin()

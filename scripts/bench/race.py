@@ -101,7 +101,7 @@ class Spelling:
 
 
 def finalists(workload: Workload) -> list[Spelling]:
-    """The best spelling, at its best thread count, of each threaded peer and of any that might be the fastest."""
+    """The best spelling and thread count of each threaded peer, and of any that might be the fastest."""
     best: dict[str, tuple[float, Spelling]] = {}
     for name, work in workload.spellings.items():
         has_threads = name.startswith(THREADED_PEERS) or "BLAS" in name or "matmul" in workload.title

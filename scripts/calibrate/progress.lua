@@ -1,4 +1,5 @@
--- Progress and the time left, on standard error: one line that changes on a terminal, and else a line now and then.
+-- Progress and the time left, on standard error: one line that changes on a terminal, and else a line
+-- now and then.
 local wn = require("winnow")
 
 local SECONDS_BETWEEN_LINES = 20

@@ -1,6 +1,6 @@
 -- The three steps of calibration. To second order, an error e in row i of a layer's weights costs
--- rows[i] * e H e' of the model's loss, where H sums the layer's inputs as x'x, and both H's tokens and the rows are
--- weighted by the loss's squared gradients at the layer's outputs.
+-- rows[i] * e H e' of the model's loss, where H sums the layer's inputs as x'x, and both H's tokens and the
+-- rows are weighted by the loss's squared gradients at the layer's outputs.
 local Model = require("llama.model")
 local wn = require("winnow")
 
@@ -11,7 +11,7 @@ local steps = {}
 ---Clustering takes about as long as so many windows take to pass through the model.
 steps.CLUSTERING_COST = 80
 
--- Adam's step for a centroid, as a share of its codebook's typical gap; and for a vector, of its typical size.
+-- Adam's step for a centroid, as a share of its codebook's typical gap; for a vector, of its typical size.
 local CENTROID_RATE, VECTOR_RATE = 0.01, 0.001
 
 ---@class calibrate.Statistics

@@ -11,8 +11,8 @@ local options = require("winnow.options") -- a part of the module, so that comes
 ---@type winnow.Command
 local command = {
   name = "llama.lua",
-  about = "Continues a prompt, or scores a text. MODEL_DIR holds config.json, tokenizer.json and the weights of\n"
-    .. "a Llama-family model, such as HuggingFaceTB/SmolLM2-135M-Instruct.",
+  about = "Continues a prompt, or scores a text. MODEL_DIR holds config.json, tokenizer.json and the\n"
+    .. "weights of a Llama-family model, such as HuggingFaceTB/SmolLM2-135M-Instruct.",
   arguments = { "MODEL_DIR" },
   options = {
     { name = "weights", value = "FILE", help = "other weights, such as those that cluster.lua wrote" },

@@ -1,7 +1,7 @@
 -- One layer of message passing on a graph with edge weights. Nothing of the size [edges, width] is stored.
 local wn = require("winnow")
 
----Each node becomes the mean of the nodes that point to it, weighted by the edge and by how alike its ends are.
+---Each node becomes the mean of the nodes that point to it, weighted by the edge and its ends' likeness.
 ---@param nodes winnow.Tensor [nodes, width]
 ---@param from winnow.Tensor [edges]
 ---@param to winnow.Tensor [edges]

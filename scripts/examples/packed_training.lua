@@ -3,7 +3,13 @@
 local wn = require("winnow")
 
 ---@alias training.Affine { weight: winnow.Tensor, bias: winnow.Tensor }
----@alias training.Model { words: winnow.Tensor, positions: winnow.Tensor, layers: table<string, training.Affine>[], norm: training.Affine, head: training.Affine }
+
+---@class training.Model
+---@field words winnow.Tensor
+---@field positions winnow.Tensor
+---@field layers table<string, training.Affine>[]
+---@field norm training.Affine
+---@field head training.Affine
 
 ---@param p training.Affine
 ---@param x winnow.Tensor

@@ -4,7 +4,8 @@ local wn = require("winnow")
 
 local SETUP = [[
   local on_host = wn.tensor({3, 0, 5})
-  local lengths, padded, x = on_host:to("cuda"), wn.ones(3, 5, {device = "cuda"}), wn.ones(8, 1, 2, {device = "cuda"})
+  local lengths = on_host:to("cuda")
+  local padded, x = wn.ones(3, 5, {device = "cuda"}), wn.ones(8, 1, 2, {device = "cuda"})
 ]]
 
 local function waits(work)
@@ -23,7 +24,8 @@ describe("packed sequences #cuda", function()
     ["padded:pack(on_host):unpack(on_host) padded:segment_expand(on_host)"] = 0,
     ["wn.grad(function(p) return wn.packed_attention(p, p, p:rms_norm(2), lengths):sum() end)(x)"] = 0,
     ["wn.grad(function(p) return p:segment_softmax(lengths):segment_cumsum(lengths):sum() end)(x)"] = 0,
-    ["wn.grad(function(p) return p:pack(lengths, {total = 8}):unpack(lengths, {maxlen = 5}):sum() end)(padded)"] = 0,
+    ["wn.grad(function(p) return p:pack(lengths, {total = 8}):unpack(lengths, {maxlen = 5}):sum() end)\z
+      (padded)"] = 0,
     ["padded:pack(lengths)"] = 1,
     ["x:unpack(lengths)"] = 1,
     ["wn.segment_positions(lengths)"] = 1,

@@ -121,10 +121,10 @@ describe("the gradient", function()
 
   it("of packed_attention reaches a fused projection and an indexed cache", function()
     local slots = t({ 4, 1, 1, 2, 4 })
-    check(
-      function(x) return wn.packed_attention(x:select(2, 1), x:select(2, 2)[slots], x:select(2, 2), { 2, 3 }) end,
-      wn.randn(5, 2, 2, 3, DOUBLE)
-    )
+    check(function(x)
+      local queries, cache = x:select(2, 1), x:select(2, 2)
+      return wn.packed_attention(queries, cache[slots], cache, { 2, 3 })
+    end, wn.randn(5, 2, 2, 3, DOUBLE))
   end)
 
   it("of an empty batch is zeros", function()

@@ -1,5 +1,5 @@
--- Calls everything with tracked arguments. Finite differences must confirm each gradient, unless the function is
--- on the short list that cuts the graph, or refuses. So a new function with no rule fails here.
+-- Calls everything with tracked arguments. Finite differences must confirm each gradient, unless the
+-- function is on the short list that cuts the graph, or refuses. So a new function with no rule fails here.
 local calls = require("spec.robust.calls")
 local samples = require("spec.robust.samples")
 local support = require("spec.support")

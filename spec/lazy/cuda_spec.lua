@@ -39,8 +39,9 @@ describe("an expression of several panels on CUDA #cuda", function()
   it("adds no wait #needs_simulator #process", function()
     local work = [[
       local mask = x:lazy():gt(0)
-      local _ = { e:argmin(1), e:nonzero({out_len = 15000}), out:index_add_(1, ids, e), x:lazy():segment_reduce("sum", lengths) }
-      _ = { x:lazy()[mask]:mean({keepdim = true}), (x:lazy() * 2):masked_select(mask, {mask_len = 15000}), out:add_(x:lazy() * 2) }
+      local _ = { e:argmin(1), e:nonzero({out_len = 15000}), out:index_add_(1, ids, e) }
+      _ = { x:lazy():segment_reduce("sum", lengths), x:lazy()[mask]:mean({keepdim = true}) }
+      _ = { (x:lazy() * 2):masked_select(mask, {mask_len = 15000}), out:add_(x:lazy() * 2) }
     ]]
     assert.are.equal(0, waits(work))
   end)

@@ -204,7 +204,8 @@ describe("a scatter's cost", function()
   it("changes no bit with the thread count #cpu", function()
     local threads = wn.get_num_threads()
     finally(function() wn.set_num_threads(threads) end)
-    for _, case in ipairs({ { 16, 1, 300000 }, { 50000, 4, 100000 }, { 3000, 64, 6000 }, { 8, 2000, 200 } }) do
+    local cases = { { 16, 1, 300000 }, { 50000, 4, 100000 }, { 3000, 64, 6000 }, { 8, 2000, 200 } }
+    for _, case in ipairs(cases) do
       local size, width, count = table.unpack(case)
       local index, source, results = wn.randint(1, size, { count }), wn.randn(count, width):mul_(9):exp_(), {}
       for _, n in ipairs({ 1, 2, 5 }) do

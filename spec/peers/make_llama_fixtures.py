@@ -1,4 +1,4 @@
-"""Writes spec/fixtures/llama/: a tiny random model, tokenizers of each kind, and what Hugging Face makes of them."""
+"""Writes spec/fixtures/llama/: a tiny random model, tokenizers of each kind, and Hugging Face's results."""
 
 import json
 from pathlib import Path

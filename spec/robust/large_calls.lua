@@ -18,7 +18,8 @@ for _, call in ipairs({
   { "x:masked_scatter_(y, x)", long, 'view("dense", "bool", 80000)' },
   { "x:nonzero()", rows },
   {
-    "wn.value_and_grad(function(p) local h = p[y]:exp(); h[1] = p[2]; return h:matmul(p:t()):amax(2):sum() end)(x)",
+    "wn.value_and_grad(function(p) local h = p[y]:exp(); h[1] = p[2]; "
+      .. "return h:matmul(p:t()):amax(2):sum() end)(x)",
     'view("dense", "float32", 4, 6)',
     "wn.tensor({ 1, 3, 3 })",
   },

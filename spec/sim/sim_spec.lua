@@ -1,4 +1,5 @@
--- The simulator's own tests. Each runs one case of a program from cuda/simulator_tests/; see `make sim-check`.
+-- The simulator's own tests. Each runs one case of a program from cuda/simulator_tests/;
+-- see `make sim-check`.
 local build = os.getenv("WINNOW_TEST_BUILD") or "build"
 
 -- Returns all that the case printed, and whether it exited normally. One that spins is stopped.

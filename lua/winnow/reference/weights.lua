@@ -36,11 +36,11 @@ cdist(x1: Tensor, x2: Tensor, p?: number, compute_mode?: string) -> Tensor
   rows, which is inexact for close points; "donot_use_mm_for_euclid_dist" prevents that.
   > wn.zeros(1, 2):cdist(wn.tensor{{3.0, 4.0}}) --> {{5.0}} float32[1, 1]
 
-cluster(input, k: integer, {group: integer, weights: Tensor|table, hessian: Tensor, keep_zeros: boolean}) -> Tensor
+cluster(input, k, {group: integer, weights: Tensor|table, hessian: Tensor, keep_zeros: boolean}) -> Tensor
   Runs k-means on floats and returns a read-only codebook view of x's shape, with one codebook, or one for
-  each `group` rows. A code takes ceil(log2 k) bits up to k = 256, and 16 bits above. `weights` broadcasts to x and
-  weighs each squared error. `hessian` is `inputs:t():matmul(inputs)` of a layer whose weight is x, and makes the
-  error of the layer's outputs the objective. `keep_zeros` keeps exact zeros exact.
+  each `group` rows. A code takes ceil(log2 k) bits up to k = 256, and 16 bits above. `weights` broadcasts to
+  x and weighs each squared error. `hessian` is `inputs:t():matmul(inputs)` of a layer whose weight is x, and
+  makes the error of the layer's outputs the objective. `keep_zeros` keeps exact zeros exact.
   > wn.tensor{1.0, 3.0, 10.0}:cluster(2) --> {2.0, 2.0, 10.0} float32[3] codebook view
 
 codebook(centroids: Tensor|table, codes: Index, {group: integer}) -> Tensor
@@ -57,8 +57,8 @@ with_centroids(input, centroids: Tensor) -> Tensor
   > wn.codebook({5.0, 7.0}, {2, 1}):with_centroids(wn.tensor{1, 2}) --> {2, 1} int64[2] codebook view
 
 group_size(input) -> integer?
-  How many rows share each codebook, or nil if x was made without `group`. It is an error for a view whose rows
-  do not take the codebooks in equal runs.
+  How many rows share each codebook, or nil if x was made without `group`. It is an error for a view whose
+  rows do not take the codebooks in equal runs.
   > wn.randn(6, 8):cluster(2, {group = 4}):group_size() --> 4
 
 codes(input) -> Tensor

@@ -1,4 +1,4 @@
-"""Trains scripts/examples/train_experts.lua's model beside a PyTorch twin, from the same weights and batches."""
+"""Trains scripts/examples/train_experts.lua's model beside a PyTorch twin, on the same weights and data."""
 
 import gzip
 import statistics
@@ -91,7 +91,8 @@ def main(interpreter: str) -> int:
         resumes = resumes_exactly(interpreter, folder)
     print(f"The loss went from {losses[0]:.3f} to {losses[-1]:.3f}, at most {gap:.1e} from PyTorch's.")
     print(
-        f"A step took {min(ours) * 1e3:.2f} ms, and PyTorch's {min(theirs) * 1e3:.2f}: {min(theirs) / min(ours):.2f} times as fast."
+        f"A step took {min(ours) * 1e3:.2f} ms, and PyTorch's {min(theirs) * 1e3:.2f}: "
+        f"{min(theirs) / min(ours):.2f} times as fast."
     )
     print(f"A resumed run {'equals' if resumes else 'DIFFERS FROM'} an unbroken one.")
     return int(gap > 1e-3 or not resumes)

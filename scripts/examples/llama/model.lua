@@ -1,5 +1,5 @@
--- A decoder of the Llama family, from Hugging Face's files. Weights stay as they were saved, dense or clustered
--- and in any float dtype; activations are float32.
+-- A decoder of the Llama family, from Hugging Face's files. Weights stay as they were saved, dense or
+-- clustered and in any float dtype; activations are float32.
 local files = require("llama.files")
 local wn = require("winnow")
 

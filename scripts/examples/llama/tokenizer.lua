@@ -1,5 +1,5 @@
--- Byte-pair encoding from a tokenizer.json: byte-level as in GPT-2 and Llama 3, or SentencePiece's as in Llama 2.
--- Token ids count from 1, so each is one more than the file's.
+-- Byte-pair encoding from a tokenizer.json: byte-level as in GPT-2 and Llama 3, or SentencePiece's as in
+-- Llama 2. Token ids count from 1, so each is one more than the file's.
 local files = require("llama.files")
 local words = require("llama.words")
 

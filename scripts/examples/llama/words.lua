@@ -1,5 +1,5 @@
--- Cuts text into the words inside which tokens are merged. A tokenizer does that with regular expressions over
--- Unicode classes. Here each character becomes an ASCII one of its class, so that Lua's patterns can do it.
+-- Cuts text into the words inside which tokens are merged. A tokenizer does that with regular expressions
+-- over Unicode classes. Here each character becomes an ASCII one of its class, so Lua's patterns can do it.
 local unicode = require("llama.unicode")
 
 local words = {}
@@ -44,7 +44,8 @@ local stand_ins = setmetatable({}, {
   __index = function(known, character)
     local code = utf8.codepoint(character)
     known[character] = "#"
-    for stand_in, ranges in pairs({ x = unicode.letters, ["0"] = unicode.numbers, ["\v"] = unicode.spaces }) do
+    local classes = { x = unicode.letters, ["0"] = unicode.numbers, ["\v"] = unicode.spaces }
+    for stand_in, ranges in pairs(classes) do
       for first, last in ranges:gmatch("(%x+)%-?(%x*)") do
         if code >= tonumber(first, 16) and code <= tonumber(last == "" and first or last, 16) then
           known[character] = stand_in

@@ -75,7 +75,7 @@ def comparable(x: Tensor | float, other: Tensor | float) -> Tensor | float:
 
 
 def whole_divisor(x: Tensor, divisor: object) -> Tensor:
-    """A Lua divisor is not wrapped: uint8 by a negative number gives int64, where PyTorch takes -1 for 255."""
+    """A Lua divisor is not wrapped: uint8 by a negative number gives int64. PyTorch takes -1 for 255."""
     return x.long() if x.dtype == torch.uint8 and isinstance(divisor, int) and divisor < 0 else x
 
 

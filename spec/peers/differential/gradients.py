@@ -1,7 +1,7 @@
 """Differentiates seeded random programs in winnow and in PyTorch, and compares the gradients.
 
-Values come from a few halves, so that ties, zeros and kinks are common. winnow writes in place, even into values
-that backward needs, where PyTorch writes into a clone.
+Values come from a few halves, so that ties, zeros and kinks are common. winnow writes in place, even into
+values that backward needs, where PyTorch writes into a clone.
 """
 
 import argparse
@@ -36,7 +36,7 @@ def lua(value):
 class Value:
     name: str
     tensor: torch.Tensor
-    # The stored values that it reads when it is used. It is itself stored, and may be written, if there are none.
+    # The stored values that it reads when it is used. With none, it is itself stored and may be written.
     bases: set = field(default_factory=set)
 
 
@@ -363,7 +363,8 @@ def scatter(p):
         return
     # PyTorch lets an old value that does not count still share in a tie.
     old = x if include_self else x.scatter(d, each, 1e9)
-    text = f'scatter_reduce_({d + 1}, {lua(each + 1)}, {source.name}, "{how}", {{include_self = {lua(include_self)}}})'
+    options = f"{{include_self = {lua(include_self)}}}"
+    text = f'scatter_reduce_({d + 1}, {lua(each + 1)}, {source.name}, "{how}", {options})'
     p.write(t, f"{t.name}:{text}", old.scatter_reduce(d, each, source.tensor, how, include_self=include_self))
 
 

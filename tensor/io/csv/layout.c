@@ -345,7 +345,7 @@ static bool check_given_header(wn_context *cx, sample *job, const row *header, c
     if (comment.width == 0 || comment.numbers > 0) return true;
     return wn_fail_file(cx,
                         "line %" PRId64 " could be the header or a comment: leave out header to take it for "
-                                        "the header, or pass {comments = true}",
+                        "the header, or pass {comments = true}",
                         comment.start.line);
 }
 

@@ -39,8 +39,8 @@ static bool next_row(wn_context *cx, table *job, wn_csv_cursor *cursor) {
             record->start.line);
     if (!record->swallows_row || !may_be_bare_quotes(job->layout.dialect)) return true;
     return wn_fail_file(cx,
-                        "line %" PRId64 ": quotes make one cell of what could be several rows: pass {quotes "
-                                        "= true}, or {quotes = false} if they are plain text",
+                        "line %" PRId64 ": quotes make one cell of what could be several rows: "
+                        "pass {quotes = true}, or {quotes = false} if they are plain text",
                         record->start.line);
 }
 
