@@ -107,10 +107,14 @@ static int backward(vm_call *call) {
     return 1;
 }
 
-/* private.trained_part(label, x) gives what an optimiser writes, once it is known to be writable */
+/* private.trained_part(label, x) gives what an optimiser writes, which is writable, and its storage's
+ * identity */
 static int trained_part(vm_call *call) {
     set_label(call);
-    return vm_result_tensor(call, wn_trained_part(call->cx, vm_as_given(call, 2)));
+    const wn_tensor *x = vm_as_given(call, 2);
+    vm_result_tensor(call, wn_trained_part(call->cx, x));
+    lua_pushlightuserdata(call->L, wn_storage_identity(x));
+    return 2;
 }
 
 /* A tracked tensor with no dimensions compares as the number that it would have been. */
@@ -143,9 +147,9 @@ void vm_open_grad(vm_module *module) {
         {0},
     };
     static const char optim[] = "winnow.composed.optim", tree[] = "winnow.composed.tree";
-    static const char of_adam[] = "lr?: number, *betas: any, *eps: number, *weight_decay: number";
+    static const char of_adam[] = "*lr: number, *betas: any, *eps: number, *weight_decay: number";
     static const vm_composed composed[] = {
-        {optim, "optim.sgd", "lr?: number, *momentum: number, *weight_decay: number", 0},
+        {optim, "optim.sgd", "*lr: number, *momentum: number, *weight_decay: number", 0},
         {optim, "optim.adam", of_adam, 0},
         {optim, "optim.adamw", of_adam, 0},
         {optim, "optim.clip_grad_norm_", "grads{}: any, max_norm: number", 0},

@@ -43,9 +43,8 @@ describe("an optimiser", function()
         optimizer:step(params, { layers = { { w = doubles({ g }) } } })
         if step == 2 then
           wn.save(path, optimizer:state())
-          optimizer = wn.optim[name](options)
-          optimizer.lr = 5
-          optimizer:load_state((wn.load(path)))
+          optimizer = wn.optim[name]()
+          optimizer:load_state(wn.tree.unflatten((wn.load(path))))
         end
       end
       same(params.layers[1].w, { naive(name, options, GRADIENTS) }, 1e-12)
@@ -62,6 +61,24 @@ describe("an optimiser", function()
       { a = g, b = g, rows = t({ { 2.0 }, { 4.0 } }), c = t({ 2.0, 6.0 }), ids = params.ids }
     )
     same({ w, table, c, params.frozen }, { { 0.5 }, { { -1 }, { 1 }, { 0 } }, { -1, -1, 0 }, { 1 } })
+  end)
+
+  it("trains a parameter with no dimensions", function()
+    for _, setting in ipairs(SETTINGS) do
+      local name, options = table.unpack(setting)
+      local x, optimizer = doubles(1.5), wn.optim[name](options)
+      for _, g in ipairs(GRADIENTS) do
+        optimizer:step(x, wn.grad(function(p) return p * g end)(x))
+      end
+      same(x, naive(name, options, GRADIENTS), 1e-12)
+    end
+  end)
+
+  it("refuses two views of one weight, but not two parts of one buffer", function()
+    local w, g, optimizer = wn.ones(2, 2), wn.ones(2, 2), wn.optim.sgd({ lr = 1 })
+    raises(function() optimizer:step({ a = w, b = w:t() }, { a = g, b = g }) end, '"a" and "b"', "tie")
+    optimizer:step(w:unbind(2), g:unbind(2))
+    same(w, { { 0, 0 }, { 0, 0 } })
   end)
 
   it("keeps the moments of 16-bit parameters in float32", function()
@@ -93,13 +110,16 @@ describe("an optimiser", function()
     raises(function() optimizer:step({ a }, {}) end, "no gradient")
     raises(function() optimizer.step(a, a) end, "colon")
     same(a, { 1, 1 })
-    same(support.sorted_keys(optimizer:state()), { "lr" })
+    assert.is_nil(optimizer:state()["step.a"])
   end)
 
   it("refuses another optimiser's or model's state, and bad settings", function()
     local x, adam, sgd = wn.ones(2), wn.optim.adam(), wn.optim.sgd()
     adam:step({ x = x }, { x = wn.ones(2) })
-    raises(function() sgd:load_state(adam:state()) end, "load_state", "exp_avg")
+    raises(function() sgd:load_state(adam:state()) end, "load_state", "momentum")
+    raises(function() wn.optim.adamw():load_state(adam:state()) end, "adamw")
+    raises(function() adam.weight_decay = 1 end, "weight_decay", "only lr")
+    raises(function() adam:zero_grad() end, "zero_grad", "docs/gradients.md")
     raises(function() adam:load_state({ x = x }) end, "lr")
     raises(function() adam:step({ x = wn.ones(3) }, { x = wn.ones(3) }) end, "[3]", "[2]")
     adam:load_state(adam:state())

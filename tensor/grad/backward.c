@@ -41,6 +41,10 @@ wn_tensor *wn_trained_part(wn_context *cx, const wn_tensor *x) {
     return wn_check_writable(cx, part) ? wn_retain(part) : NULL;
 }
 
+void *wn_storage_identity(const wn_tensor *x) {
+    return x->storage;
+}
+
 /* Whether its addresses are a range, each once. */
 static bool is_compact(const wn_tensor *x) {
     int order[WN_MAX_DIMS];

@@ -41,6 +41,9 @@ WN_API bool wn_loses_gradient(wn_context *cx, const wn_tensor *x);
 /* What an optimiser writes: x, or a codebook's centroids. Fails if that cannot be written. */
 WN_API wn_tensor *wn_trained_part(wn_context *cx, const wn_tensor *x);
 
+/* Equal for tensors that have one storage. */
+WN_API void *wn_storage_identity(const wn_tensor *x);
+
 /* A view of x that is not tracked. */
 WN_API wn_tensor *wn_detach(wn_context *cx, const wn_tensor *x);
 

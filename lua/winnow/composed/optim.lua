@@ -9,14 +9,42 @@ local wn = private.wn
 
 ---@class winnow.Optimizer
 ---@field lr number
----@field package settings table
+---@field package settings table<string, number>
 ---@field package update winnow.Update
----@field package slot_names string[] what it keeps for each parameter
----@field package kept table<string, table> by parameter: those slots, and `step`
+---@field package kept table<string, table> by parameter: its slots, and `step`
 ---@field package was_loaded boolean
 local Optimizer = {}
-Optimizer.__index = Optimizer
 Optimizer.__name = "optimizer"
+
+local FIELDS = "it has lr, step(params, grads), state() and load_state(state); see docs/gradients.md"
+
+---@param name any
+---@return any
+function Optimizer.__index(_, name)
+  -- Tools probe any table for such keys.
+  if Optimizer[name] or type(name) ~= "string" or name:sub(1, 1) == "_" then return Optimizer[name] end
+  check.fail("optimizer", ('there is no "%s": %s'):format(name, FIELDS))
+end
+
+---@param name any
+---@param value any
+function Optimizer:__newindex(name, value)
+  if name ~= "lr" then check.fail("optimizer", ('cannot set "%s": only lr can change'):format(name)) end
+  rawset(self, name, value)
+end
+
+---What is kept for each parameter.
+---@param settings table<string, number>
+---@return string[]
+local function slot_names(settings)
+  if settings.beta1 then return { "exp_avg", "exp_avg_sq" } end
+  return settings.momentum > 0 and { "momentum_buffer" } or {}
+end
+
+---Arithmetic on a tensor with no dimensions would give a Lua number at once.
+---@param x winnow.Tensor
+---@return winnow.Tensor
+local function with_dimensions(x) return x.ndim == 0 and x:unsqueeze(1) or x end
 
 ---@param label string
 ---@param self any
@@ -44,7 +72,7 @@ end
 local function slots_for(self, name, p)
   local old, dtype = self.kept[name], p.dtype == "float64" and "float64" or "float32"
   local slots = { step = old and old.step + 1 or 1 }
-  for _, slot in ipairs(self.slot_names) do
+  for _, slot in ipairs(slot_names(self.settings)) do
     local x = old and old[slot]:to(p.device, dtype) or wn.zeros_like(p, { dtype = dtype })
     if not common.same_sizes(x.shape, p.shape) then
       check.fail(
@@ -66,6 +94,20 @@ local function check_gradient(name, p, g)
   check.fail("step", message:format(name, g.dtype, g.shape, g.device, p.shape, p.device))
 end
 
+---Two views of one weight would each be stepped by its own part of the gradient.
+---@param seen table<string, winnow.Tensor> the parameters so far that have p's storage
+---@param name string
+---@param p winnow.Tensor
+local function check_apart(seen, name, p)
+  for other_name, other in next, seen do
+    if wn.shares_memory(p, other) then
+      local message = '"%s" and "%s" share elements; to tie weights, put one tensor in both slots'
+      check.fail("step", message:format(other_name, name))
+    end
+  end
+  seen[name] = p
+end
+
 ---@param params any a tree, whose tensors change in place
 ---@param grads any a tree like it; a parameter that it leaves out is not stepped
 function Optimizer:step(params, grads)
@@ -79,18 +121,21 @@ function Optimizer:step(params, grads)
       check.fail("step", ('the loaded state is for "%s", which is no parameter'):format(name))
     end
   end
-  local writes, kept, is_stepped = {}, {}, {}
+  local writes, kept, is_stepped, by_storage = {}, {}, {}, {}
   for _, name in ipairs(names) do
     local parameter = parameters[name]
     if not parameter then
       check.fail("step", ('there is a gradient for "%s", but no such parameter'):format(name))
     end
     if tree.is_float(parameter) and not is_stepped[parameter] then
-      local p = private.trained_part("step", parameter)
+      local p, storage = private.trained_part("step", parameter)
       check_gradient(name, p, gradients[name])
+      by_storage[storage] = by_storage[storage] or {}
+      check_apart(by_storage[storage], name, p)
+      p = with_dimensions(p)
       is_stepped[parameter], kept[name] = true, slots_for(self, name, p)
-      writes[#writes + 1] =
-        self:update(p, common.widened(gradients[name]:lazy()), kept[name], kept[name].step)
+      local g = common.widened(with_dimensions(gradients[name]):lazy())
+      writes[#writes + 1] = self:update(p, g, kept[name], kept[name].step)
     end
   end
   if #writes == 0 then check.fail("step", "grads has no gradient for any parameter") end
@@ -109,6 +154,9 @@ end
 function Optimizer:state()
   check_self("state", self)
   local flat = { lr = wn.tensor(self.lr, { dtype = "float64" }) }
+  for name, value in next, self.settings do
+    flat[name] = wn.tensor(value, { dtype = "float64" })
+  end
   for name, slots in next, self.kept do
     for slot, value in next, slots do
       flat[slot .. "." .. name] = wn.tensor(value)
@@ -117,19 +165,28 @@ function Optimizer:state()
   return flat
 end
 
----@param flat table<string, winnow.Tensor> as `state` gives it
-function Optimizer:load_state(flat)
+---@param state table as `state` gives it, or that unflattened
+function Optimizer:load_state(state)
   check_self("load_state", self)
-  check.argument("load_state", "state", flat, "a table")
-  local kept, wanted = {}, { "step", table.unpack(self.slot_names) }
+  check.argument("load_state", "state", state, "a table")
+  local flat, kept, settings = by_name("load_state", state), {}, {}
   local function entry(key)
     local x = flat[key]
-    if not wn.is_tensor(x) then check.fail("load_state", ('the state has no tensor "%s"'):format(key)) end
+    if not x then
+      check.fail("load_state", ('there is no "%s": is this another kind of optimiser?'):format(key))
+    end
     return x
   end
   local lr = entry("lr"):item()
+  for name in next, self.settings do
+    settings[name] = entry(name):item()
+  end
+  if settings.decoupled ~= self.settings.decoupled then
+    check.fail("load_state", "one of the state and the optimiser is adam, and the other adamw")
+  end
+  local wanted = { "step", table.unpack(slot_names(settings)) }
   for key in next, flat do
-    local slot, name = tostring(key):match("^([%w_]+)%.(.*)$")
+    local slot, name = key:match("^([%w_]+)%.(.*)$")
     if name and not kept[name] then
       kept[name] = {}
       for _, each in ipairs(wanted) do
@@ -137,11 +194,11 @@ function Optimizer:load_state(flat)
         kept[name][each] = each == "step" and x:item() or x:clone()
       end
     end
-    if key ~= "lr" and not (name and kept[name][slot]) then
+    if key ~= "lr" and not settings[key] and not (name and kept[name][slot]) then
       check.fail("load_state", ('"%s" is no part of this optimiser\'s state'):format(key))
     end
   end
-  self.lr, self.kept, self.was_loaded = lr, kept, true
+  self.lr, self.settings, self.kept, self.was_loaded = lr, settings, kept, true
 end
 
 ---@param name string
@@ -160,12 +217,10 @@ end
 
 ---@param lr number?
 ---@param settings table
----@param slot_names string[]
 ---@param update winnow.Update
 ---@return winnow.Optimizer
-local function new(lr, settings, slot_names, update)
-  local fields =
-    { settings = settings, slot_names = slot_names, update = update, kept = {}, was_loaded = false }
+local function new(lr, settings, update)
+  local fields = { settings = settings, update = update, kept = {}, was_loaded = false }
   fields.lr = checked("lr", lr or 1e-3)
   return setmetatable(fields, Optimizer)
 end
@@ -190,7 +245,7 @@ end
 local function adam(self, p, g, slots, step)
   local settings, m, v = self.settings, slots.exp_avg:lazy(), slots.exp_avg_sq:lazy()
   local beta1, beta2, values = settings.beta1, settings.beta2, common.widened(p:lazy())
-  if settings.is_decoupled then
+  if settings.decoupled == 1 then
     values = values * (1 - self.lr * settings.weight_decay)
   else
     g = decayed(g, p, settings.weight_decay)
@@ -219,8 +274,8 @@ local function adam_maker(is_decoupled)
       beta2 = checked("betas[2]", betas[2], 1),
       eps = checked("eps", eps or 1e-8),
       weight_decay = checked("weight_decay", weight_decay or is_decoupled and 0.01 or 0),
-      is_decoupled = is_decoupled,
-    }, { "exp_avg", "exp_avg_sq" }, adam)
+      decoupled = is_decoupled and 1 or 0,
+    }, adam)
   end
 end
 
@@ -235,7 +290,7 @@ bodies["optim.sgd"] = function(lr, momentum, weight_decay)
     momentum = checked("momentum", momentum or 0),
     weight_decay = checked("weight_decay", weight_decay or 0),
   }
-  return new(lr, settings, settings.momentum > 0 and { "momentum_buffer" } or {}, sgd)
+  return new(lr, settings, sgd)
 end
 
 ---The sum is in the order of the names, so that a run can be repeated exactly. CUDA waits once, for the result.
@@ -256,7 +311,7 @@ bodies["optim.clip_grad_norm_"] = function(grads, max_norm)
   do
     local g = flat[name]
     if tree.is_float(g) and not is_seen[g] then
-      is_seen[g], distinct[#distinct + 1] = true, private.trained_part("clip_grad_norm_", g)
+      is_seen[g], distinct[#distinct + 1] = true, (private.trained_part("clip_grad_norm_", g))
       local squares = common.widened(g:lazy()):square():sum():to("float64") --[[@as winnow.Tensor]]
       total = total and total + squares:to(total.device) or squares
     end

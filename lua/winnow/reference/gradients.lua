@@ -19,18 +19,18 @@ detach(input) -> Tensor
   A view of x that is a constant to the function being differentiated.
   > wn.grad(function(x) return (x * x:detach()):sum() end)(wn.tensor{3.0}) --> {3.0} float32[1]
 
-wn.optim.sgd(lr?: number, {momentum: number, weight_decay: number}) -> table
+wn.optim.sgd({lr: number, momentum: number, weight_decay: number}) -> table
   Gradient descent, as PyTorch has it. An optimiser has the field `lr` and the methods `step(params, grads)`,
   `state()` and `load_state(state)`.
   > local x = wn.ones(1); wn.optim.sgd{lr = 0.5}:step(x, wn.ones(1))
   > x --> {0.5} float32[1]
 
-wn.optim.adam(lr?: number, {betas: number[], eps: number, weight_decay: number}) -> table
+wn.optim.adam({lr: number, betas: number[], eps: number, weight_decay: number}) -> table
   Adam, with PyTorch's defaults.
   > local x = wn.ones(1); wn.optim.adam{lr = 0.5, eps = 0}:step(x, wn.ones(1))
   > x --> {0.5} float32[1]
 
-wn.optim.adamw(lr?: number, {betas: number[], eps: number, weight_decay: number}) -> table
+wn.optim.adamw({lr: number, betas: number[], eps: number, weight_decay: number}) -> table
   Adam with decoupled weight decay, by default 0.01.
   > wn.optim.adamw{lr = 0.5}.lr --> 0.5
 
