@@ -194,9 +194,9 @@ WN_SPECIALISED void add_to(float *sums, floats *accumulator) {
 /* clang-format off */
 #define COMPUTING(X) \
     X(WN_FUSED_LOAD) X(WN_FUSED_ADD) X(WN_FUSED_SUB) X(WN_FUSED_MUL) X(WN_FUSED_DIV) X(WN_FUSED_MINIMUM) \
-    X(WN_FUSED_MAXIMUM) X(WN_FUSED_EQ) X(WN_FUSED_NE) X(WN_FUSED_LT) X(WN_FUSED_LE) X(WN_FUSED_GT) X(WN_FUSED_GE) \
-    X(WN_FUSED_AND) X(WN_FUSED_OR) X(WN_FUSED_XOR) X(WN_FUSED_WHERE) X(WN_FUSED_WHERE_REPEATED) \
-    X(WN_FUSED_SQUARE) X(WN_FUSED_RELU)
+    X(WN_FUSED_MAXIMUM) X(WN_FUSED_EQ) X(WN_FUSED_NE) X(WN_FUSED_LT) X(WN_FUSED_LE) X(WN_FUSED_GT) \
+    X(WN_FUSED_GE) X(WN_FUSED_AND) X(WN_FUSED_OR) X(WN_FUSED_XOR) X(WN_FUSED_WHERE) \
+    X(WN_FUSED_WHERE_REPEATED) X(WN_FUSED_SQUARE) X(WN_FUSED_RELU)
 #define EACH_FORM(X, opcode) \
     X(opcode, 0) X(opcode, 1) X(opcode, 2) X(opcode, 3) X(opcode, 4) X(opcode, 5) X(opcode, 6) X(opcode, 7)
 #define LABEL(opcode, form) [WN_FUSED_FORMS * (opcode) + (form)] = &&opcode##_##form,
