@@ -150,6 +150,87 @@ describe("CUDA kernels #cuda", function()
     agree(function(x) return x:t():add_(x[{ {}, 1 }]:clone()) end, { wn.randn(33, 20) })
   end)
 
+  it("apply operations under broadcasting, to transposes and to layouts of every depth", function()
+    for turn, shape in ipairs({ { 9, 2 }, { 7, 5 }, { 33, 36 }, { 41, 70 } }) do
+      local dtype, rows, columns = WIDTHS[turn], shape[1], shape[2]
+      agree(function(x, turned, index)
+        local deep = x:expand(2, 2, 3, rows, columns):flip(3)
+        return x + x[1][1],
+          x * x[{ {}, {}, { 1, 1 } }],
+          x - turned:transpose(2, 3),
+          turned:transpose(2, 3):contiguous(),
+          turned[{ {}, index }]:transpose(2, 3):clone(),
+          x[{ {}, {}, index }] * 2,
+          deep + 1,
+          x[{ {}, index }][{ {}, {}, index }]:to("float64"),
+          x:clone():transpose(2, 3):add_(turned)
+      end, { values(dtype, 3, rows, columns), values(dtype, 3, columns, rows), wn.randint(1, 2, { 9 }) })
+    end
+  end)
+
+  it("walk the bitmap of short rows, and list that of long ones", function()
+    for turn, row in ipairs({ 1, 3, 16, 21 }) do
+      local first = mask(0.5, 1300)
+      agree(function(x, y, m, other)
+        local view = x[m]
+        view:add_(y[m]):mul_(y[other]):sub_(view:clone():flip(1))
+        local part = view[{ { 3, -2 } }]
+        y[m] = x[m]
+        y[other] = x[m]
+        return x,
+          y,
+          view * 2,
+          view:to("int32"),
+          part + 1,
+          part:t():clone(),
+          part:cumsum(1),
+          part:sum(1),
+          view:sum(),
+          view:amax(1),
+          part:topk(2, 1)
+      end, {
+        wn.randint(-3, 3, { 1300, row }):to(WIDTHS[turn]),
+        wn.randint(-3, 3, { 1300, row }):to(WIDTHS[turn]),
+        first,
+        first:flip(1),
+      }, 1e-2)
+    end
+    agree(
+      function(x, m) return x[m]:softmax(1), x[m]:cumsum(1), x[m]:sum(), x[m]:sort() end,
+      { values("float32", 9001), mask(0.6, 9001) },
+      1e-5
+    )
+  end)
+
+  it("sum and count consecutive elements from every alignment", function()
+    for _, dtype in ipairs(support.dtypes) do
+      for first, last in pairs({ 5, 40, [4] = 700, [8] = 9000 }) do
+        agree(function(x)
+          local part = x[{ { first, last } }]:unsqueeze(1)
+          return part:sum(2), part:count_nonzero(2), part:all(2), part:any(2), part:argmax(2)
+        end, { (wn.randint(-1, 1, { 9000 }) * -1.0):to(dtype) })
+      end
+    end
+  end)
+
+  it("select the first few of rows of every length, ties by position", function()
+    for turn, case in ipairs({
+      { 70, 2, 1 },
+      { 70, 9, 4 },
+      { 9, 64, 3 },
+      { 3, 1000, 40 },
+      { 2, 1026, 5 },
+      { 1, 20000, 128 },
+    }) do
+      for _, dtype in ipairs({ WIDTHS[turn % 4 + 1], turn % 2 == 0 and "float64" or "bool" }) do
+        local x = values(dtype, case[1], case[2])
+        if dtype:find("float") then x[{ 1, { 1, 2 } }] = wn.tensor({ -1 / 0, 0 / 0 }) end
+        agree(function(rows) return rows:topk(case[3], 2) end, { x })
+        agree(function(rows) return rows:flip(2):topk(case[3], 2, { largest = false }) end, { x })
+      end
+    end
+  end)
+
   it("let the last of repeated places win, with a slot for each address or hashed", function()
     for _, case in ipairs({
       { 50, 1, "uint8" },
@@ -238,7 +319,7 @@ describe("CUDA kernels #cuda", function()
   end)
 
   it("take the softmax along and across", function()
-    for _, shape in ipairs({ { 1, 1 }, { 70, 9 }, { 3, 2500 } }) do
+    for _, shape in ipairs({ { 1, 1 }, { 70, 9 }, { 3, 2500 }, { 1, 20001 }, { 9000, 2 } }) do
       for dim = 1, 2 do
         agree(
           function(x, m) return x:softmax(dim), x:log_softmax(dim), wn.masked_softmax(x, m, dim) end,
@@ -247,6 +328,13 @@ describe("CUDA kernels #cuda", function()
         )
       end
     end
+  end)
+
+  it("take the softmax of infinities and NaN in any part of a long line", function()
+    local x = wn.full({ 5, 17000 }, -1 / 0)
+    x[{ { 2, 5 }, { 16990, -1 } }] = wn.randn(4, 11) - 500
+    x[{ 3, 5 }], x[{ 4, 9000 }], x[{ 5, 300 }] = 1 / 0, 0 / 0, 200
+    agree(function(rows) return rows:softmax(2), rows:log_softmax(2) end, { x }, 1e-5)
   end)
 
   it("sort short and long rows stably", function()

@@ -70,6 +70,13 @@ describe("CUDA's counts #cuda #needs_simulator #process", function()
     function() assert.are.equal(0, cost("10", 0.5, "wn.ones(3000000):to('cuda')").syncs) end
   )
 
+  it("show as many launches to cluster 64 groups as 2", function()
+    local function launches(group)
+      return cost("64, 32", 0.5, ("x:cluster(4, {group = %d})"):format(group)).launches
+    end
+    assert.are.equal(launches(32), launches(1))
+  end)
+
   for density, most in pairs({ [0.5] = 8, [0.01] = 2.5 }) do
     it(("show at most %s bytes an element to select at density %s"):format(most, density), function()
       local each = cost("262144", density, "x:masked_select(mask, {mask_len = n})").bytes / 262144
@@ -262,6 +269,18 @@ describe("a failing device #cuda #needs_simulator #process", function()
       "CUDA is not available: the GPU's memory is full.*\t5.0\n",
       (output_of(code, "CUDASIM_FAIL_ALLOC=1"))
     )
+  end)
+
+  it("never repeats a write whose call runs out of memory, nor leaves half of one", function()
+    local code = [[
+      local x, y = wn.zeros(4099):to("cuda"), wn.ones(4099):to("cuda")
+      x:add_(1)
+      wn.swap(x:flip(1), y:mul_(5))
+      print(x:min(), x:max(), y:min(), y:max())
+    ]]
+    for launch = 1, 6 do
+      assert.are.equal("5.0\t5.0\t1.0\t1.0\n", (output_of(code, "CUDASIM_FAIL_LAUNCH=" .. launch)))
+    end
   end)
 
   it("multiplies without cuBLAS", function()

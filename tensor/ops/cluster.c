@@ -34,6 +34,12 @@ static wn_array span_of(const wn_tensor *x, int64_t first, int64_t count) {
     return span;
 }
 
+static wn_array rows_of(const wn_tensor *x, int64_t first, int64_t count, int64_t length) {
+    wn_array rows = span_of(x, first, count * length);
+    wn_layout_reshape(&rows.layout, 2, (const int64_t[]){count, length});
+    return rows;
+}
+
 static wn_tensor *on_host(wn_context *cx, const wn_tensor *x, const wn_layout *part) {
     WN_OWNED wn_tensor *view = wn_tensor_view(cx, x, part, true);
     WN_OWNED wn_tensor *dense = wn_contiguous(cx, view);
@@ -99,8 +105,7 @@ static bool solve_summaries(wn_context *cx, const clustering *c, const wn_tensor
 static bool solve_slab(wn_context *cx, const clustering *c, int64_t first, const int64_t shape[2],
                        double *centroids) {
     const wn_backend *backend = wn_backend_of(c->x);
-    wn_array rows = span_of(c->x, first, shape[0] * shape[1]);
-    wn_layout_reshape(&rows.layout, 2, shape);
+    wn_array rows = rows_of(c->x, first, shape[0], shape[1]);
     WN_OWNED wn_tensor *sorted = wn_tensor_new(cx, backend, rows.dtype, 2, shape);
     WN_OWNED wn_tensor *positions = sorted ? wn_tensor_new(cx, backend, WN_INT64, 2, shape) : NULL;
     if (!positions || !backend->sort(cx, &sorted->array, &positions->array, &rows, false)) return false;
@@ -147,14 +152,17 @@ static wn_tensor *boundaries_of(wn_context *cx, const wn_tensor *centroids, int6
     return wn_to_dtype(cx, wide, dtype);
 }
 
-/* The codes of x's elements [first, end), into `numbers`. */
+/* The codes of x's elements [first, end), into `numbers`. Whole groups are searched together. */
 static bool search_groups(wn_context *cx, const clustering *c, const wn_tensor *boundaries, int64_t first,
                           int64_t end, const wn_tensor *numbers) {
     for (int64_t at = first, count; at < end; at += count) {
         int64_t group = at / c->length;
-        count = wn_min((group + 1) * c->length, end) - at;
-        wn_array out = span_of(numbers, at - first, count), values = span_of(c->x, at, count);
-        wn_array own = span_of(boundaries, group * c->k, c->k);
+        int64_t length = wn_min((group + 1) * c->length, end) - at;
+        int64_t groups = length < c->length ? 1 : (end - at) / length;
+        count = groups * length;
+        wn_array out = rows_of(numbers, at - first, groups, length),
+                 values = rows_of(c->x, at, groups, length);
+        wn_array own = rows_of(boundaries, group * c->k, groups, c->k);
         if (!wn_backend_of(c->x)->search(cx, &out, &values, &own, false)) return false;
     }
     return true;

@@ -23,32 +23,6 @@ static bool check_shapes(wn_context *cx, const wn_tensor *sorted, const wn_tenso
         wn_show_shape(sorted).text, wn_show_shape(values).text);
 }
 
-/* Row number `row` of an array, counted in row-major order over all its dimensions but the last. */
-static void take_row(wn_array *one, const wn_array *all, int64_t row) {
-    wn_array_copy(one, all);
-    for (int d = all->layout.ndim - 2; d >= 0; d--) {
-        wn_layout_slice(&one->layout, d, row % all->layout.shape[d], 1, 1);
-        wn_layout_remove(&one->layout, d);
-        row /= all->layout.shape[d];
-    }
-}
-
-static bool search(wn_context *cx, const wn_tensor *out, const wn_array *values, const wn_tensor *sorted,
-                   bool right) {
-    const wn_backend *backend = wn_backend_of(out);
-    if (wn_ndim(sorted) == 1) return backend->search(cx, &out->array, values, &sorted->array, right);
-    int64_t rows = wn_numel(out) / wn_shape(out)[wn_ndim(out) - 1];
-    for (int64_t row = 0; row < rows; row++) {
-        wn_array out_row, value_row, sorted_row;
-        take_row(&out_row, &out->array, row);
-        take_row(&value_row, values, row);
-        take_row(&sorted_row, &sorted->array, row);
-        if (!wn_may_continue(cx) || !backend->search(cx, &out_row, &value_row, &sorted_row, right))
-            return false;
-    }
-    return true;
-}
-
 wn_tensor *wn_searchsorted(wn_context *cx, const wn_tensor *sorted, const wn_tensor *values, bool right) {
     if (!wn_given(cx, sorted) || !wn_given(cx, values) || !check_shapes(cx, sorted, values)) return NULL;
     wn_dtype dtype = common_dtype(sorted, values);
@@ -63,7 +37,7 @@ wn_tensor *wn_searchsorted(wn_context *cx, const wn_tensor *sorted, const wn_ten
     wn_array operand;
     if (!dense || !wn_operand(cx, &operand, values, dtype, wn_ndim(values), wn_shape(values))) return NULL;
     WN_OWNED wn_tensor *out = wn_tensor_new(cx, backend, WN_INT64, wn_ndim(values), wn_shape(values));
-    return out && search(cx, out, &operand, dense, right) ? wn_retain(out) : NULL;
+    return out && backend->search(cx, &out->array, &operand, &dense->array, right) ? wn_retain(out) : NULL;
 }
 
 wn_tensor *wn_bucketize(wn_context *cx, const wn_tensor *x, const wn_tensor *boundaries, bool right) {

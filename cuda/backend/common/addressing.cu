@@ -7,6 +7,10 @@ Divisor::Divisor(int64_t size) {
     size_and_shift = (uint64_t)size << 8 | shift;
 }
 
+NarrowDivisor::NarrowDivisor(int64_t size) : shift(bits_below(size)) {
+    reciprocal = (uint32_t)((UINT64_C(1) << (31 + shift)) / (uint64_t)size) + 1;
+}
+
 namespace {
 
 wn_layout coalesced(const wn_layout &layout) {
@@ -32,16 +36,29 @@ void widen(wn_layout *layout, int factor) {
     for (int t = 0; t < layout->term_count; t++) layout->terms[t].scale /= factor;
 }
 
-bool sums_fit_32_bits(const wn_layout &layout, const int64_t *strides) {
+bool is_shallow(const wn_layout &layout) {
     int64_t reach = 0;
-    for (int d = 0; d < layout.ndim; d++) reach += std::abs(strides[d]) * (layout.shape[d] - 1);
-    return reach <= INT32_MAX;
+    for (int d = 0; d < layout.ndim; d++) reach += std::abs(layout.strides[d]) * (layout.shape[d] - 1);
+    return layout.ndim <= 3 && layout.term_count <= 1 &&
+           wn_max(reach, wn_layout_numel(&layout)) <= INT32_MAX &&
+           (layout.term_count == 0 || layout.terms[0].map.length <= INT32_MAX);
 }
 
-bool is_narrow(const wn_layout &layout) {
-    bool fits = wn_layout_numel(&layout) <= INT32_MAX && sums_fit_32_bits(layout, layout.strides);
-    for (int t = 0; t < layout.term_count; t++) fits &= sums_fit_32_bits(layout, layout.terms[t].strides);
-    return fits;
+Shallow shallow_of(const Addressing &addresses) {
+    const int64_t *strides = addresses.strides, *entry_strides = addresses.terms[0].strides;
+    Shallow shallow = {};
+    shallow.stride = strides[0], shallow.entry_stride = entry_strides[0];
+    int64_t positions = 1;
+    for (int d = 0; d < addresses.inner_dims; d++) {
+        int64_t size = addresses.sizes[d].size();
+        shallow.levels[d] = {positions *= size, (uint32_t)(strides[d + 1] - size * strides[d]),
+                             (uint32_t)(entry_strides[d + 1] - size * entry_strides[d])};
+    }
+    const Map &map = addresses.terms[0].map;
+    if (addresses.term_count > 0 && map.encoding == WN_PACKED && 32 % map.bits == 0 &&
+        is_aligned(map.data, 4))
+        shallow.entry_mask = UINT32_MAX >> (32 - map.bits), shallow.entry_shift = bits_below(map.bits);
+    return shallow;
 }
 
 } // namespace
@@ -55,8 +72,6 @@ Addressing addressing_of(const wn_layout &given) {
     Addressing addresses = {};
     int last = addresses.inner_dims = layout.ndim - 1;
     addresses.term_count = layout.term_count;
-    if (last > 0 || layout.term_count > 0)
-        addresses.form = is_narrow(layout) ? Addressing::NARROW : Addressing::WIDE;
     addresses.offset = layout.offset;
     for (int d = 0; d < last; d++) addresses.sizes[d] = layout.shape[last - d];
     for (int d = 0; d <= last; d++) addresses.strides[d] = layout.strides[last - d];
@@ -65,6 +80,9 @@ Addressing addressing_of(const wn_layout &given) {
         addresses.terms[t] = {map_of(term.map), term.scale, term.offset, {}};
         for (int d = 0; d <= last; d++) addresses.terms[t].strides[d] = term.strides[last - d];
     }
+    if (last == 0 && layout.term_count == 0) return addresses;
+    addresses.form = is_shallow(layout) ? Addressing::SHALLOW : Addressing::DEEP;
+    if (addresses.form == Addressing::SHALLOW) addresses.shallow = shallow_of(addresses);
     return addresses;
 }
 

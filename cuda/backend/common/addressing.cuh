@@ -20,14 +20,20 @@ class Divisor {
         return (int64_t)(__umul64hi(2 * (uint64_t)n, reciprocal) >> (size_and_shift & 63));
     }
 
-    /* For n and a size below 2^31, with the upper half of the reciprocal, rounded up again. */
-    __device__ int32_t narrow_quotient(int32_t n) const {
-        return (int32_t)(__umulhi(2 * (uint32_t)n, (uint32_t)(reciprocal >> 32) + 1) >>
-                         (size_and_shift & 31));
-    }
-
   private:
     uint64_t reciprocal, size_and_shift;
+};
+
+/* The same in 32 bits, for numbers and sizes below 2^31. */
+struct NarrowDivisor {
+    uint32_t reciprocal, shift;
+
+    NarrowDivisor() = default;
+    NarrowDivisor(int64_t size);
+
+    __device__ uint32_t quotient(uint32_t n) const {
+        return __umulhi(2 * n, reciprocal) >> shift;
+    }
 };
 
 /* Out of line, because it is long and every kernel has several places that might need it. */
@@ -63,49 +69,68 @@ struct Term {
     int64_t scale, offset, strides[WN_MAX_DIMS];
 };
 
+/* Up to three dimensions and one term, in 32 bits and with no loop. No remainder is taken: position k adds
+ * k * stride, and each time that it passes the end of a dimension, a jump. Sums wrap on their way. */
+struct Shallow {
+    struct alignas(16) Level {
+        NarrowDivisor positions; /* in one step of the next dimension out */
+        uint32_t jump, entry_jump;
+    } levels[2];
+    uint32_t stride, entry_stride;
+    /* Unless the mask is 0, the map's entries are 2^entry_shift bits each, so none spans two words. */
+    uint32_t entry_mask, entry_shift;
+
+    __device__ int64_t address(uint32_t k, int term_count, const Term &term) const {
+        uint32_t middle = levels[0].positions.quotient(k), outer = levels[1].positions.quotient(k);
+        int64_t sum = (int32_t)(k * stride + middle * levels[0].jump + outer * levels[1].jump);
+        if (term_count == 0) return sum;
+        uint32_t entry = (uint32_t)term.offset + k * entry_stride + middle * levels[0].entry_jump +
+                         outer * levels[1].entry_jump;
+        if (!entry_mask) return sum + term.scale * term.map[entry];
+        uint32_t word = ((const uint32_t *)term.map.data)[entry >> (5 - entry_shift)];
+        return sum + term.scale * (word >> (entry << entry_shift & 31) & entry_mask);
+    }
+};
+
 /* Dimensions run from the innermost outwards, and the outermost needs no size. */
 struct Addressing {
-    /* FLAT has one dimension and no terms. In NARROW, positions and all sums of strides fit 32 bits. */
-    enum { FLAT, NARROW, WIDE } form;
+    enum { FLAT, SHALLOW, DEEP } form; /* FLAT has one dimension and no terms */
     int inner_dims, term_count;
+    Shallow shallow;
     int64_t offset, strides[WN_MAX_DIMS];
     Divisor sizes[WN_MAX_DIMS - 1];
     Term terms[WN_MAX_TERMS];
 
     __device__ int64_t operator[](int64_t k) const {
         if (form == FLAT) return offset + k * strides[0];
-        return form == NARROW ? address((int32_t)k) : wide_address(k);
+        return offset + (form == SHALLOW ? shallow.address(k, term_count, terms[0]) : deep_address(k));
     }
 
     __device__ bool is_spoiled() const {
-        bool spoiled = false;
 #pragma unroll 1
-        for (int t = 0; t < term_count; t++) spoiled |= terms[t].map.is_spoiled();
-        return spoiled;
+        for (int t = 0; t < term_count; t++)
+            if (terms[t].map.is_spoiled()) return true;
+        return false;
     }
 
   private:
-    template <class Index> __device__ int64_t address(Index k) const {
-        int64_t sum = offset + dot(strides, k);
+    __device__ __noinline__ int64_t deep_address(int64_t k) const {
+        int64_t sum = dot(strides, k);
 #pragma unroll 1
         for (int t = 0; t < term_count; t++)
             sum += terms[t].scale * terms[t].map[terms[t].offset + dot(terms[t].strides, k)];
         return sum;
     }
 
-    __device__ __noinline__ int64_t wide_address(int64_t k) const {
-        return address(k);
-    }
-
-    template <class Index> __device__ Index dot(const int64_t *steps, Index k) const {
-        Index sum = 0;
+    __device__ int64_t dot(const int64_t *steps, int64_t k) const {
+        int64_t sum = 0;
 #pragma unroll 1
         for (int d = 0; d < inner_dims; d++) {
-            Index outer = sizeof k == 4 ? sizes[d].narrow_quotient(k) : sizes[d].quotient(k);
-            sum += (k - outer * (Index)sizes[d].size()) * (Index)steps[d];
+            int64_t outer = sizes[d].quotient(k);
+            sum += (k - outer * sizes[d].size()) * steps[d];
             k = outer;
         }
-        return sum + k * (Index)steps[inner_dims];
+        return sum + k * steps[inner_dims];
     }
 };
 

@@ -21,6 +21,18 @@ struct Span {
     }
 };
 
+/* Calls `action` with the number of each valid position, and tests only once in a whole quad. */
+template <class Action> __device__ void for_valid(unsigned valid, Action action) {
+    if (valid == WHOLE_QUAD) {
+#pragma unroll
+        for (int i = 0; i < QUAD; i++) action(i);
+        return;
+    }
+#pragma unroll
+    for (int i = 0; i < QUAD; i++)
+        if (valid >> i & 1) action(i);
+}
+
 /* A span of as many positions as are among the next `left`. */
 __device__ inline Span span_within(int64_t first, int64_t gap, int64_t left) {
     if (left > (QUAD - 1) * gap) return {first, WHOLE_QUAD};
@@ -52,7 +64,7 @@ struct Runs {
     }
 };
 
-/* Where the elements of a quad are. A vector, or one element that stands for all, has only the first. */
+/* Where the elements of a quad are. */
 struct Pointers {
     enum Spacing { VECTOR, SAME, EVEN, ANY };
     char *at[QUAD];
@@ -65,18 +77,21 @@ struct QuadOperand : Operand {
     int64_t gap, step; /* between the elements of a quad, in positions and, unless ANY, in bytes */
 
     __device__ Pointers locate(Span span) const {
-        Pointers found = {{}, span.valid, spacing};
-        /* A loop that shifts its results along, so that the long code for an address appears once. */
-        int i = spacing == Pointers::ANY ? 31 - __clz(span.valid) : 0;
+        if (spacing == Pointers::ANY) return locate_each(span);
+        char *first = (char *)source(span.first);
+        if (spacing == Pointers::SAME || (spacing == Pointers::VECTOR && span.valid == WHOLE_QUAD))
+            return {{first, first, first, first}, span.valid, spacing};
+        return {{first, first + step, first + 2 * step, first + 3 * step}, span.valid, Pointers::EVEN};
+    }
+
+  private:
+    /* A loop that shifts its results along, so that the code for an address appears once. */
+    __device__ Pointers locate_each(Span span) const {
+        Pointers found = {{}, span.valid, Pointers::ANY};
 #pragma unroll 1
-        for (int64_t k = span.first + i * gap; i >= 0; i--, k -= gap)
+        for (int i = 31 - __clz(span.valid); i >= 0; i--)
             found.at[3] = found.at[2], found.at[2] = found.at[1], found.at[1] = found.at[0],
-            found.at[0] = (char *)source(k);
-        if (spacing == Pointers::ANY || (spacing == Pointers::VECTOR && span.valid == WHOLE_QUAD))
-            return found;
-        if (spacing == Pointers::VECTOR) found.spacing = Pointers::EVEN;
-#pragma unroll
-        for (int next = 1; next < QUAD; next++) found.at[next] = found.at[next - 1] + step;
+            found.at[0] = (char *)target(span.first + i * gap);
         return found;
     }
 };
@@ -111,9 +126,7 @@ template <class Stored> __device__ Quad<Stored> load_stored(const Pointers &from
         Stored element = *(const Stored *)from.at[0];
         return {{element, element, element, element}};
     }
-#pragma unroll
-    for (int i = 0; i < QUAD; i++)
-        if (from.valid >> i & 1) stored.at[i] = *(const Stored *)from.at[i];
+    for_valid(from.valid, [&](int i) { stored.at[i] = *(const Stored *)from.at[i]; });
     return stored;
 }
 
@@ -122,9 +135,7 @@ template <class Stored> __device__ void store_stored(const Pointers &to, const Q
         *(Quad<Stored> *)to.at[0] = stored;
         return;
     }
-#pragma unroll
-    for (int i = 0; i < QUAD; i++)
-        if (to.valid >> i & 1) *(Stored *)to.at[i] = stored.at[i];
+    for_valid(to.valid, [&](int i) { *(Stored *)to.at[i] = stored.at[i]; });
 }
 
 /* `read` takes an element's address and its dtype. */

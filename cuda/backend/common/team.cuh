@@ -84,18 +84,4 @@ struct Teams {
     }
 };
 
-/* Lines along one dimension of a row-major numbering. */
-struct Lines {
-    int64_t count, length, step;
-
-    Lines(const wn_layout &layout, int dim) : length(layout.shape[dim]), step(1) {
-        for (int d = dim + 1; d < layout.ndim; d++) step *= layout.shape[d];
-        count = wn_layout_numel(&layout) / length;
-    }
-
-    __device__ int64_t start(int64_t line) const {
-        return step == 1 ? line * length : line / step * length * step + line % step;
-    }
-};
-
 #endif

@@ -99,6 +99,9 @@ template <class T, class Locate> __device__ void apply_quad(const Job &job, Loca
  */
 enum { PATCH_QUADS = 4, PATCH_RUNS = WARP / PATCH_QUADS };
 
+/* From this many quads on, threads take two each, and share the cost of starting. */
+constexpr int64_t FULL_CARD = 1 << 18;
+
 struct Numbering {
     Runs runs;
     int64_t threads, run_count;
@@ -127,29 +130,31 @@ __global__ void apply_quads(const __grid_constant__ Job job, const __grid_consta
  */
 struct Walk {
     wn_map map;
-    Divisor row;
+    int row;
+    NarrowDivisor by_row;
     unsigned wholes;
 };
 
 /* A wrong length leaves rows that the bitmap does not have. */
 __device__ void clear_surplus(const Operand &out, const Walk &walk) {
-    int64_t row = walk.row.size(), first = bitmap_total(walk.map) * row;
+    int64_t row = walk.row, first = bitmap_total(walk.map) * row;
     for (int64_t k = first + thread_index(); k < walk.map.length * row; k += thread_count())
         store_bits(out.target(k), out.width, 0);
 }
 
-__device__ Pointers locate_selected(const QuadOperand &operand, Quad<int64_t> positions, unsigned valid) {
+__device__ Pointers locate_selected(const QuadOperand &operand, int64_t start, Quad<int> positions,
+                                    unsigned valid) {
     Pointers found = {{}, valid, Pointers::ANY};
     if (operand.addresses.form == Addressing::FLAT) {
+        int64_t step = operand.addresses.strides[0] * operand.width;
 #pragma unroll
-        for (int i = 0; i < QUAD; i++)
-            found.at[i] = operand.data + positions.at[i] * (operand.addresses.strides[0] * operand.width);
+        for (int i = 0; i < QUAD; i++) found.at[i] = operand.data + start * step + positions.at[i] * step;
         return found;
     }
 #pragma unroll 1
     for (int i = 0; i < QUAD; i++) {
         found.at[0] = found.at[1], found.at[1] = found.at[2], found.at[2] = found.at[3];
-        found.at[3] = (char *)operand.target(positions.at[0]);
+        found.at[3] = (char *)operand.target(start + positions.at[0]);
         positions = {{positions.at[1], positions.at[2], positions.at[3]}};
     }
     return found;
@@ -160,7 +165,7 @@ __global__ void apply_selected(const __grid_constant__ Job job, const __grid_con
     __shared__ uint16_t lists[WARPS][WN_BLOCK_BITS];
     uint16_t *rows = lists[threadIdx.x / WARP];
     if (job.operands[0].addresses.is_spoiled() || (walk.wholes & 1 && *walk.map.spoiled)) return;
-    int row = (int)walk.row.size();
+    int row = walk.row;
     for (int64_t b = thread_index() / WARP; b < wn_bitmap_blocks(walk.map.limit);
          b += thread_count() / WARP) {
         BitBlock block(walk.map, b);
@@ -168,16 +173,19 @@ __global__ void apply_selected(const __grid_constant__ Job job, const __grid_con
         int count = block.kept(walk.map.length) * row;
         for (int first = lane_index(); first < count; first += QUAD * WARP) {
             Span packed = span_within(block.rank * row + first, WARP, count - first);
-            Quad<int64_t> whole;
+            Quad<int> whole;
 #pragma unroll
-            for (int i = 0; i < QUAD; i++) {
-                int k = min(first + i * WARP, count - 1), r = walk.row.narrow_quotient(k);
-                whole.at[i] = b * WN_BLOCK_BITS * row + ((rows[r] - r) * row + k);
+            for (int i = 0; i < QUAD; i++) whole.at[i] = min(first + i * WARP, count - 1);
+            if (row == 1) {
+                for (int &k : whole.at) k = rows[k];
+            } else {
+                for (int &k : whole.at) k += (rows[walk.by_row.quotient(k)] - walk.by_row.quotient(k)) * row;
             }
             apply_quad<T>(job, [&](int i) {
                 const QuadOperand &operand = job.operands[i];
-                return walk.wholes >> i & 1 ? locate_selected(operand, whole, packed.valid)
-                                            : operand.locate(packed);
+                return walk.wholes >> i & 1
+                           ? locate_selected(operand, b * WN_BLOCK_BITS * row, whole, packed.valid)
+                           : operand.locate(packed);
             });
         }
     }
@@ -194,7 +202,7 @@ bool find_walk(wn_array *arrays, int count, Walk *walk) {
             continue;
         int64_t row = size_between(whole.layout, 1, whole.layout.ndim);
         if (row >= LONG_ROW) return false;
-        *walk = {rows.map, row, walk->wholes | 1U << i};
+        *walk = {rows.map, (int)row, row, walk->wholes | 1U << i};
         arrays[i] = whole;
     }
     return walk->wholes != 0;
@@ -237,7 +245,8 @@ template <class T> bool apply_as(wn_context *cx, const Formula &formula, wn_arra
     follow_memory(arrays, count);
     Numbering numbering = number_quads(arrays, count);
     for (int i = 0; i < count; i++) job.operands[i] = quads_of(arrays[i], numbering.runs);
-    return launch(cx, apply_quads<T>, grid_for(numbering.threads), job, numbering);
+    return launch(cx, apply_quads<T>, grid_for(numbering.threads, numbering.threads < FULL_CARD ? 1 : 2), job,
+                  numbering);
 }
 
 bool apply_formula(wn_context *cx, const Formula &formula, const wn_array &out, const wn_array *inputs) {

@@ -12,6 +12,9 @@ __global__ void generate_elements(char *out, wn_dtype dtype, int64_t count,
         wn_sequence_store(&sequence, k, out + k * width, dtype);
 }
 
+/* From this many elements on, threads make four blocks each, which share the keys of their rounds. */
+constexpr int64_t FULL_CARD = 1 << 20;
+
 /* As wn_random_float, but a thread makes all four numbers of a block of random bits. */
 __global__ void generate_floats(const __grid_constant__ QuadOperand out, int64_t count,
                                 const __grid_constant__ wn_sequence sequence) {
@@ -39,7 +42,7 @@ bool entry::generate(wn_context *cx, const wn_array *out, const wn_sequence *seq
     int64_t count = wn_layout_numel(&out->layout);
     bool is_random_real = sequence->kind == WN_RANDOM_UNIFORM || sequence->kind == WN_RANDOM_NORMAL;
     if (is_random_real && out->dtype != WN_FLOAT64)
-        return launch(cx, generate_floats, grid_for(count, QUAD), quads_of(*out, Runs(count, true)), count,
-                      *sequence);
+        return launch(cx, generate_floats, grid_for(count, count < FULL_CARD ? QUAD : 4 * QUAD),
+                      quads_of(*out, Runs(count, true)), count, *sequence);
     return launch(cx, generate_elements, grid_for(count), first_element(*out), out->dtype, count, *sequence);
 }

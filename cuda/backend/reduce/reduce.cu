@@ -25,11 +25,22 @@ struct Extent {
 struct Filter {
     const uint32_t *bits;
     Divisor row;
-    int64_t passing; /* elements of a line */
+    int64_t passing;  /* elements of a line */
+    bool has_nibbles; /* a quad is four whole rows, from a multiple of four */
 
     __device__ unsigned passes(int64_t position) const {
         int64_t r = row.quotient(position);
         return bits[r >> 5] >> (r & 31) & 1;
+    }
+
+    /* Which positions of a span pass. */
+    __device__ unsigned passes(Span span, int64_t gap) const {
+        if (has_nibbles) return bits[span.first >> 5] >> (span.first & 31) & span.valid;
+        unsigned passed = 0;
+#pragma unroll
+        for (int i = 0; i < QUAD; i++)
+            if (span.has(i)) passed |= passes(span.first + i * gap) << i;
+        return passed;
     }
 };
 
@@ -39,7 +50,7 @@ struct Job {
     QuadOperand in;
     Runs runs;     /* of a line if along, and else of the columns */
     int64_t quads; /* likewise */
-    bool is_along, is_unbroken;
+    bool is_along, is_one_run, is_unbroken;
     int64_t lines, length, columns;
     const int64_t *ends; /* NULL unless for segments */
     Filter filter;
@@ -102,15 +113,11 @@ __device__ Span find_step(const Job &job, const Task &task, int64_t step, Spot *
         return {task.start + step * job.columns,
                 !job.filter.bits || job.filter.passes(step) ? task.lines.valid : 0};
     }
-    Span span = job.ends ? span_within(step * QUAD, 1, task.extent.length - step * QUAD) : job.runs[step];
+    int64_t first = job.runs.gap == 1 ? step * QUAD : step;
+    Span span =
+        job.is_one_run ? span_within(first, job.runs.gap, task.extent.length - first) : job.runs[step];
     *spot = {task.lines.first, span.first};
-    if (job.filter.bits) {
-        unsigned passing = 0;
-#pragma unroll
-        for (int i = 0; i < QUAD; i++)
-            if (span.has(i)) passing |= job.filter.passes(span.first + i * job.runs.gap) << i;
-        span.valid = passing;
-    }
+    if (job.filter.bits) span.valid = job.filter.passes(span, job.runs.gap);
     return {task.start + span.first, span.valid};
 }
 
@@ -297,6 +304,8 @@ void take_input(Job *job, const wn_array &in) {
     job->runs = starts_anywhere ? Runs(width, true) : runs_for(&in, 1, width);
     job->quads = job->runs.quads_in(width);
     job->in = starts_anywhere ? quads_apart(in, width, 1) : quads_of(in, job->runs);
+    job->is_one_run = job->runs.length == width;
+    job->filter.has_nibbles = job->is_one_run && job->runs.gap == 1 && job->filter.row.size() == 1;
     job->is_unbroken = job->is_along && !job->filter.bits && job->in.addresses.strides[0] == 1 &&
                        even_run(job->in.addresses, wn_layout_numel(&in.layout)) % width == 0;
 }
@@ -319,7 +328,7 @@ bool entry::reduce(wn_context *cx, wn_reduction how, double correction, const wn
     Listings listings;
     if (!listings.replace_bitmaps(cx, &source)) return false;
     if (is_filtered(how, source, dims, &whole, &rows)) {
-        job.filter = {(const uint32_t *)rows.map.data, job.length / rows.map.length, job.length};
+        job.filter = {(const uint32_t *)rows.map.data, job.length / rows.map.length, job.length, false};
         job.length = job.filter.row.size() * rows.map.limit;
         source = whole;
     }

@@ -28,10 +28,9 @@ __device__ uint64_t combined(wn_reduction how, wn_dtype dtype, uint64_t held, co
         return __double_as_longlong(
             wn_combined_reals(how, __longlong_as_double(held), *(const double *)given));
     if (dtype == WN_FLOAT32) return wn_float_bits(meet(how, wn_bits_float(held), *(const float *)given));
-    if (dtype == WN_FLOAT16)
-        return wn_to_float16(meet(how, wn_from_float16(held), load<float>(given, dtype)));
+    if (dtype == WN_FLOAT16) return to_float16(meet(how, from_float16(held), load<float>(given, dtype)));
     if (dtype == WN_BFLOAT16)
-        return wn_to_bfloat16(meet(how, wn_from_bfloat16(held), load<float>(given, dtype)));
+        return to_bfloat16(meet(how, wn_from_bfloat16(held), load<float>(given, dtype)));
     int unused = 64 - 8 * wn_width(dtype);
     int64_t value = dtype == WN_BOOL    ? (uint8_t)held != 0
                     : dtype == WN_UINT8 ? (uint8_t)held
@@ -55,12 +54,21 @@ __device__ void swap_in(wn_reduction how, wn_dtype dtype, void *target, const vo
     }
 }
 
+template <class T> __device__ void keep_extreme(wn_reduction how, void *target, const void *given) {
+    how == WN_REDUCE_MIN ? atomicMin((T *)target, *(const T *)given)
+                         : atomicMax((T *)target, *(const T *)given);
+}
+
 __device__ void combine(wn_reduction how, wn_dtype dtype, void *target, const void *given) {
     bool adds = how == WN_REDUCE_SUM;
     if (adds && dtype == WN_INT32) {
         atomicAdd((unsigned *)target, *(const unsigned *)given);
     } else if (adds && dtype == WN_INT64) {
         atomicAdd((unsigned long long *)target, *(const unsigned long long *)given);
+    } else if (wn_picks_element(how) && dtype == WN_INT32) {
+        keep_extreme<int>(how, target, given);
+    } else if (wn_picks_element(how) && dtype == WN_INT64) {
+        keep_extreme<long long>(how, target, given);
     } else if (wn_width(dtype) == 8) {
         swap_in<unsigned long long>(how, dtype, target, given);
     } else {
@@ -93,6 +101,14 @@ bool replace(wn_context *cx, const wn_array &out, const wn_array &in) {
     });
 }
 
+/* The one write of two launches. The first can be repeated, so the call may still be tried again. A wait
+ * tells a lost device from a full one. */
+bool fail_half_way(wn_context *cx) {
+    return entry::synchronize(cx) &&
+           engine.fail(cx, WN_ERROR_MEMORY,
+                       "memory ran out half way: the indexed elements have lost their values");
+}
+
 } // namespace
 
 bool entry::scatter(wn_context *cx, wn_combine how, const wn_array *out, const wn_array *in) {
@@ -107,5 +123,7 @@ bool entry::scatter(wn_context *cx, wn_combine how, const wn_array *out, const w
         if (!copy(cx, out, &identity)) return false;
     }
     int64_t count = wn_layout_numel(&out->layout);
-    return launch(cx, combine_elements, grid_for(count), kind.how, operand_of(*out), operand_of(*in), count);
+    if (launch(cx, combine_elements, grid_for(count), kind.how, operand_of(*out), operand_of(*in), count))
+        return true;
+    return !kind.includes_self && fail_half_way(cx);
 }

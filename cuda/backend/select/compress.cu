@@ -100,9 +100,10 @@ struct Rows {
     bool decompresses;
 };
 
-/* For rows of any length and layout, either way between the whole tensor and the packed one. */
+/* For rows of any length and layout, either way between the whole tensor and the packed one. The loads in
+ * flight and two layouts need more registers than the other kernels do. */
 template <class Unit>
-__global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
+__global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS - 1)
     move_rows(const __grid_constant__ Operand out, const __grid_constant__ Operand in,
               const __grid_constant__ Rows rows) {
     __shared__ uint16_t lists[WARPS][WN_BLOCK_BITS];

@@ -69,8 +69,8 @@ static void search_task(void *argument, int64_t task, int worker) {
     }
 }
 
-bool wn_cpu_search(wn_context *cx, const wn_array *out, const wn_array *values, const wn_array *boundaries,
-                   bool right) {
+static bool search_row(wn_context *cx, const wn_array *out, const wn_array *values,
+                       const wn_array *boundaries, bool right) {
     job work;
     wn_iterator_open(&work.values, values);
     work.out = (int64_t *)out->data + out->layout.offset;
@@ -79,4 +79,29 @@ bool wn_cpu_search(wn_context *cx, const wn_array *out, const wn_array *values, 
     work.count = wn_layout_numel(&boundaries->layout);
     work.right = right;
     return wn_parallel(cx, wn_ceil_div(work.values.length, TASK_ELEMENTS), search_task, &work);
+}
+
+/* Rows are numbered over all dimensions but the last. */
+static void take_row(wn_array *one, const wn_array *all, int64_t row) {
+    wn_array_copy(one, all);
+    for (int d = all->layout.ndim - 2; d >= 0; d--) {
+        wn_layout_slice(&one->layout, d, row % all->layout.shape[d], 1, 1);
+        wn_layout_remove(&one->layout, d);
+        row /= all->layout.shape[d];
+    }
+}
+
+bool wn_cpu_search(wn_context *cx, const wn_array *out, const wn_array *values, const wn_array *boundaries,
+                   bool right) {
+    const wn_layout *sorted = &boundaries->layout;
+    if (sorted->ndim < 2) return search_row(cx, out, values, boundaries, right);
+    for (int64_t row = 0, rows = wn_layout_numel(sorted) / sorted->shape[sorted->ndim - 1]; row < rows;
+         row++) {
+        wn_array out_row, value_row, sorted_row;
+        take_row(&out_row, out, row);
+        take_row(&value_row, values, row);
+        take_row(&sorted_row, boundaries, row);
+        if (!wn_may_continue(cx) || !search_row(cx, &out_row, &value_row, &sorted_row, right)) return false;
+    }
+    return true;
 }
