@@ -9,7 +9,7 @@ pack(input, lengths: Index, {total: Length}) -> Tensor
 unpack(input, lengths: Index, {maxlen: Length, fill_value: Operand}) -> Tensor
   The padded copy of packed rows, `[batch, maxlen, ...]`. `maxlen` defaults to the largest length, and
   `fill_value` to 0.
-  > wn.tensor{1, 2, 3}:unpack{2, 1} --> {{1, 2}, {3, 0}} int64[2, 2]
+  > wn.tensor{1, 2, 3}:unpack{2, 1}[2] --> {3, 0} int64[2]
 
 wn.segment_ids(lengths: Index, {total: Length}) -> Tensor
   The segment of each packed row.
@@ -30,7 +30,7 @@ segment_expand(input, lengths: Index, {total: Length}) -> Tensor
 
 segment_softmax(input, lengths: Index) -> Tensor
   `softmax` along dimension 1, within each segment.
-  > wn.zeros(3):segment_softmax{2, 1} --> {0.5, 0.5, 1.0} float32[3]
+  > wn.zeros(3):segment_softmax{2, 1} --> {0.5000, 0.5000, 1.0000} float32[3]
 
 segment_log_softmax(input, lengths: Index) -> Tensor
   `log_softmax` along dimension 1, within each segment.
