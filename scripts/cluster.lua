@@ -200,7 +200,9 @@ end
 ---@param x winnow.Tensor
 ---@param matrix? winnow.Matrix
 ---@param note? string
----@return winnow.Tensor result, string[] cells the table's last, number? worst_row
+---@return winnow.Tensor result
+---@return string[] cells the table's last
+---@return number? worst_row
 local function convert_tensor(x, matrix, note)
   if given.expand and x:is_codebook() then return x:clone(), { "0.00%" } end
   local result = matrix and cluster(matrix)

@@ -6,7 +6,7 @@ local wn = private.wn
 
 ---What one call of f left behind.
 ---@class winnow.Recording
----@field tape userdata
+---@field tape winnow.Tape
 ---@field params any a tree like f's, which nobody else can change
 ---@field numbers table<winnow.Tensor, integer> the number on the tape of each of its parameters
 ---@field results table f's, untracked

@@ -3,6 +3,9 @@
 ---@alias winnow.SegmentEnds
 ---| fun(lengths: winnow.Tensor, longest?: integer, total?: integer, is_of_input?: boolean): winnow.Tensor
 
+---@class winnow.Tape: userdata
+---@field __close fun(tape: winnow.Tape)
+
 ---@class winnow.Private
 ---@field wn winnow the module, which a host need not have put in package.loaded
 ---@field terminal_size fun(): integer?, integer
@@ -12,6 +15,11 @@
 ---@field check_labels fun(labels: winnow.Tensor, classes: integer)
 ---@field segment_ends winnow.SegmentEnds
 ---@field linear_int8 fun(x: winnow.Tensor, w: winnow.Tensor): winnow.Tensor?
+---@field record fun(label: string, body: fun()): winnow.Tape
+---@field track fun(label: string, parameter: winnow.Tensor): winnow.Tensor
+---@field set_result fun(label: string, result: winnow.Tensor): winnow.Tensor
+---@field backward fun(label: string, tape: winnow.Tape, cotangent: winnow.Operand, keep: boolean): table
+---@field trained_part fun(label: string, parameter: winnow.Tensor): winnow.Tensor, lightuserdata
 ---@field signatures table<function, string> parameters, as vm/binding.h declares them
 local private = {}
 

@@ -20,8 +20,10 @@ local FOREIGN = {
   ["float16 bfloat16 float32 float64"] = 'the string "NAME", as in x:to("NAME")',
   ["cpu cuda"] = 'x:to("NAME")',
   ["numpy totable to_list"] = "x:tolist()",
-  ["backward grad requires_grad requires_grad_ retain_grad autograd"] = "wn.grad(f) or wn.value_and_grad(f); see docs/gradients.md",
-  ["no_grad zero_grad inference_mode"] = "nothing: only calls inside wn.grad are tracked; see docs/gradients.md",
+  ["backward grad requires_grad requires_grad_ retain_grad autograd"] = "wn.grad(f) or "
+    .. "wn.value_and_grad(f); see docs/gradients.md",
+  ["no_grad zero_grad inference_mode"] = "nothing: only calls inside wn.grad are tracked; "
+    .. "see docs/gradients.md",
   ["copy deepcopy"] = "x:clone(), or x:copy_(src) to write",
   ["ascontiguousarray"] = "x:contiguous()",
   ["dim ndimension nDimension rank"] = "x.ndim",

@@ -11,7 +11,7 @@ local function status(field)
   return file:read("a"):match(field .. ":%s*(%d+) kB") / 1024
 end
 
----@param work fun(): any
+---@param work fun(): ...
 ---@return number mebibytes
 local function extra_peak(work)
   collectgarbage()
@@ -26,7 +26,7 @@ local lines, kept = { "| Work | Peak extra MiB | At most |", "|---|---|---|" }, 
 
 ---@param title string
 ---@param most number
----@param work fun(): any
+---@param work fun(): ...
 local function promise(title, most, work)
   local used = extra_peak(work)
   kept = kept and used <= most

@@ -112,8 +112,8 @@ end
 ---@param losses number[]
 local function draw_curve(losses)
   local columns, rows = math.min(#losses, 64), 10
-  local parts = wn.tensor(losses):chunk(columns)
-  for i, part in ipairs(parts) do
+  local parts = {}
+  for i, part in ipairs(wn.tensor(losses):chunk(columns)) do
     parts[i] = part:mean()
   end
   local low, high = math.min(table.unpack(parts)), math.max(table.unpack(parts))

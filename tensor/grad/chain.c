@@ -142,6 +142,7 @@ bool wn_connect(wn_context *cx, wn_entry *entry, wn_input *input, const wn_tenso
     if (!x->node) return !wn_is_tracked(cx, x) || add_edge(cx, entry, input, x, NULL);
     OWNED_ANALYSIS analysis found = {0};
     if (!analyse(cx, &found, x)) return false;
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the cleanup attribute frees the notes */
     if (!root_of(&found)->is_tracked) return true;
     if (found.tracked_leaves <= WN_MAX_INPUTS ||
         found.tracked_leaves * found.graph.count <= MOST_REPEATED_STEPS)

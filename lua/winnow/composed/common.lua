@@ -71,6 +71,11 @@ end
 ---@return winnow.Tensor
 function common.widened(x) return x.dtype:find("float16", 1, true) and x:to("float32") or x end
 
+---The Lua value of a reduction over everything. In a body that is a tensor, though its declared type is not.
+---@param reduced any
+---@return any
+function common.item(reduced) return reduced:item() end
+
 ---A Source as a tensor on x's device.
 ---@param x winnow.Tensor
 ---@param source winnow.Tensor|number|boolean

@@ -54,7 +54,7 @@ function layers.one_hot(input, num_classes)
   local labels = wn.is_tensor(input) and input --[[@as winnow.Tensor]] or wn.tensor(input)
   if not num_classes or num_classes == -1 then
     private.check_labels(labels, math.maxinteger)
-    num_classes = labels:numel() > 0 and math.max(labels:amax():item(), 1) or 0
+    num_classes = labels:numel() > 0 and math.max(common.item(labels:amax()), 1) or 0
   elseif num_classes < 0 then
     fail("num_classes must be at least 0, or -1 for the largest label, not %d", num_classes)
   end

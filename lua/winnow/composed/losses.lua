@@ -65,9 +65,11 @@ end
 ---@return winnow.Tensor
 local function reduce(each, reduction, total)
   if reduction == "none" then return each end
-  if reduction == "sum" then return each:sum() end
-  if type(total) == "number" then return each:sum() / math.max(total, 1) end
-  return each:sum() / total:where(total:ne(0), 1)
+  local sum = each:sum() --[[@as winnow.Tensor]]
+  if reduction == "sum" then return sum end
+  if type(total) == "number" then return sum / math.max(total, 1) end
+  ---@cast total winnow.Tensor
+  return sum / total:where(total:ne(0), 1)
 end
 
 ---@param scores winnow.Tensor log-probabilities, as an expression of float32 or float64

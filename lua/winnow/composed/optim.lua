@@ -5,7 +5,8 @@ local check, common, tree = require("winnow.check"), require("winnow.composed.co
 local wn = private.wn
 
 ---Gives a list of targets, each followed by what it becomes.
----@alias winnow.Update fun(self: winnow.Optimizer, p: winnow.Tensor, g: winnow.Tensor, slots: table, step: integer): winnow.Tensor[]
+---@alias winnow.Update
+---| fun(self: winnow.Optimizer, p: winnow.Tensor, g: winnow.Tensor, slots: table, step: integer): table
 
 ---@class winnow.Optimizer
 ---@field lr number
@@ -60,8 +61,9 @@ local function by_name(label, root)
   if not flat then
     check.fail(label, names --[[@as string]])
   end
-  return flat, --[[@as table]]
-    names --[[@as string[] ]]
+  ---@cast flat -?
+  ---@cast names string[]
+  return flat, names
 end
 
 ---Moments of 16-bit parameters are kept in float32, where small terms are not lost.
@@ -71,6 +73,7 @@ end
 ---@return table
 local function slots_for(self, name, p)
   local old, dtype = self.kept[name], p.dtype == "float64" and "float64" or "float32"
+  ---@type table<string, any>
   local slots = { step = old and old.step + 1 or 1 }
   for _, slot in ipairs(slot_names(self.settings)) do
     local x = old and old[slot]:to(p.device, dtype) or wn.zeros_like(p, { dtype = dtype })
@@ -293,7 +296,7 @@ bodies["optim.sgd"] = function(lr, momentum, weight_decay)
   return new(lr, settings, sgd)
 end
 
----The sum is in the order of the names, so that a run can be repeated exactly. CUDA waits once, for the result.
+---The sum is in the order of the names, so that a run repeats exactly. CUDA waits once, for the result.
 ---@param grads any
 ---@param max_norm number
 ---@return winnow.Tensor|number
@@ -305,14 +308,14 @@ bodies["optim.clip_grad_norm_"] = function(grads, max_norm)
   if not flat then
     return common.fail("%s", names) --[[@as number]]
   end
+  ---@cast names string[]
   local distinct, is_seen, total = {}, {}, nil
-  for _, name in
-    ipairs(names --[[@as string[] ]])
-  do
+  for _, name in ipairs(names) do
     local g = flat[name]
     if tree.is_float(g) and not is_seen[g] then
       is_seen[g], distinct[#distinct + 1] = true, (private.trained_part("clip_grad_norm_", g))
-      local squares = common.widened(g:lazy()):square():sum():to("float64") --[[@as winnow.Tensor]]
+      local squares = common.widened(g:lazy()):square():sum() --[[@as winnow.Tensor]]
+      squares = squares:to("float64")
       total = total and total + squares:to(total.device) or squares
     end
   end

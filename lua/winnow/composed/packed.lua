@@ -65,7 +65,7 @@ function packed.unpack(input, lengths, maxlen, fill_value)
   check_rows(input)
   if maxlen and maxlen < 0 then fail("maxlen is %d; it must be 0 or more", maxlen) end
   private.segment_ends(lengths, maxlen, #input, true)
-  maxlen = maxlen or (#lengths > 0 and lengths:amax():item() or 0)
+  maxlen = maxlen or (#lengths > 0 and common.item(lengths:amax()) or 0)
   local shape = { #lengths, maxlen, table.unpack(input.shape, 2) }
   local padded = wn.full(shape, fill_value or 0, { dtype = input.dtype, device = input.device })
   return padded:masked_scatter_(wn.sequence_mask(beside(input, lengths), { maxlen = maxlen }), input)

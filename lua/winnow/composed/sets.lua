@@ -117,7 +117,7 @@ function sets.isin(elements, test_elements, _, invert)
   test_elements = read_values("test_elements", test_elements, elements)
   local found
   if not wn.is_tensor(elements) then
-    found = wn.eq(test_elements, elements):any()
+    found = wn.eq(test_elements, elements):any() --[[@as winnow.Tensor]]
   elseif not wn.is_tensor(test_elements) then
     found = elements:eq(test_elements)
   else
@@ -133,14 +133,14 @@ end
 local function check_weights(weights, needed)
   local x = weights:lazy()
   local is_bad = ~(x:ge(0) & x:isfinite())
-  if is_bad:any():item() then
+  if common.item(is_bad:any()) then
     fail(
       "weights must be finite and not negative, but one is %g",
       weights:masked_select(is_bad):select(1, 1):item()
     )
   end
   local counts = weights:count_nonzero(-1)
-  local fewest = counts:numel() > 0 and counts:amin():item() or needed
+  local fewest = counts:numel() > 0 and common.item(counts:amin()) or needed
   if fewest < needed then fail("a row has %d positive weights, and needs at least %d", fewest, needed) end
 end
 

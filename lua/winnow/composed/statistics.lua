@@ -17,6 +17,7 @@ local FEW_POINTS = 25
 ---@return winnow.Tensor
 function statistics.nansum(input, dim, keepdim, dtype)
   local x = input:lazy()
+  ---@cast dim -? nil reduces everything, which in a body also gives a tensor
   return wn.sum(common.is_float(x) and x:where(x:eq(x), 0) or x, dim, keepdim, { dtype = dtype })
 end
 
@@ -30,11 +31,12 @@ function statistics.nanmean(input, dim, keepdim, dtype)
   dtype = dtype or input.dtype
   if not dtype:find("float") then fail("dtype must be a float, not %s", dtype) end
   local total = statistics.nansum(input, dim, keepdim, dtype == "float64" and dtype or "float32")
+  ---@cast dim -? nil reduces everything, which in a body also gives a tensor
   return (total / input:lazy():eq(input):count_nonzero(dim, keepdim)):to(dtype)
 end
 
 ---@param input winnow.Tensor
----@return winnow.Tensor
+---@return winnow.Tensor|number
 local function median_of_all(input)
   local count = input:numel()
   if count == 0 and common.is_float(input) then return input:mean() end
@@ -49,7 +51,7 @@ end
 ---@param input winnow.Tensor
 ---@param dim? integer
 ---@param keepdim? boolean
----@return winnow.Tensor, winnow.Tensor?
+---@return winnow.Tensor|number, winnow.Tensor?
 function statistics.median(input, dim, keepdim)
   if not dim then
     if keepdim then fail("keepdim needs a dim") end
@@ -127,6 +129,7 @@ end
 ---@param keepdim? boolean
 ---@return winnow.Tensor
 local function norm_of(x, p, dim, keepdim)
+  ---@cast dim -? nil reduces everything, which in a body also gives a tensor
   if p == 0 then return x:count_nonzero(dim, keepdim):to(x.dtype) end
   if p == math.huge then return x:abs():amax(dim, keepdim) end
   if p == -math.huge then return x:abs():amin(dim, keepdim) end

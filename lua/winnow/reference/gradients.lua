@@ -2,8 +2,8 @@ return [==[
 Gradients and optimisers
 
 wn.grad(f: function) -> function
-  A function that calls f and returns the gradient of its result with respect to its first argument, which is a
-  float tensor or nested tables of them.
+  A function that calls f and returns the gradient of its result with respect to its first argument, which is
+  a float tensor or nested tables of them.
   > wn.grad(function(x) return x:square():sum() end)(wn.tensor{1.0, 2.0}) --> {2.0, 4.0} float32[2]
 
 wn.value_and_grad(f: function) -> function

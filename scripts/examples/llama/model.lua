@@ -15,7 +15,9 @@ Model.__index = Model
 
 Model.EMBEDDING = "model.embed_tokens"
 
----@alias llama.Cache { length: integer, [string]: winnow.Tensor } each layer's keys and values so far
+---@class llama.Cache
+---@field length integer
+---@field [string] winnow.Tensor each layer's keys and values so far
 
 ---@param config table
 ---@return number[]

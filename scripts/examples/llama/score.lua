@@ -23,7 +23,9 @@ end
 ---@param windows winnow.Tensor
 ---@param reference? llama.Model
 ---@param on_window? fun()
----@return number perplexity, number divergence KL(reference || model), number reference_perplexity
+---@return number perplexity
+---@return number divergence KL(reference || model)
+---@return number reference_perplexity
 function score.measure(model, windows, reference, on_window)
   local loss, divergence, reference_loss, length = 0, 0, 0, windows:size(2) - 1
   for w = 1, #windows do
