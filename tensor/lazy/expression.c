@@ -164,6 +164,7 @@ static wn_tensor *rebuild_node(wn_context *cx, const wn_vertex *vertex, wn_tenso
 static wn_tensor *rebuild(wn_context *cx, const wn_tensor *x, wn_leaf_map *replace, const void *argument,
                           bool reshapes) {
     WN_OWNED_GRAPH wn_graph graph = {0};
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the cleanup attribute frees the graph */
     if (!wn_graph_of(cx, &graph, x)) return NULL;
     wn_tensor **made = (wn_tensor **)calloc((size_t)graph.count, sizeof(wn_tensor *));
     if (!made) {
