@@ -145,12 +145,13 @@ static void asynchronous() {
     succeed(cudaFreeAsync(values, nullptr));
 }
 
-// Six waits.
+// Six waits: the one right after a copy that has waited is not another.
 static void synchronous() {
     std::vector<char> plain(1 << 20);
     char *values = upload(plain);
     succeed(cudaMemcpyAsync(values, plain.data(), plain.size(), cudaMemcpyHostToDevice));
     succeed(cudaMemcpyAsync(plain.data(), values, 1, cudaMemcpyDefault));
+    succeed(cudaStreamSynchronize(nullptr));
     succeed(cudaStreamSynchronize(nullptr));
     succeed(cudaDeviceSynchronize());
     succeed(cudaFree(values));

@@ -1,5 +1,5 @@
--- The instructions that kernels issue for each of 2^20 source elements, as the simulator counts them. A budget is
--- about what an H100 can issue at full bandwidth: 10 for each byte that must move.
+-- The instructions that kernels issue for each of 2^20 source elements, as the simulator counts them.
+-- A budget is about what an H100 can issue at full bandwidth: 10 for each byte that must move.
 local support = require("spec.support")
 
 local ELEMENTS = 1 << 20
@@ -17,8 +17,8 @@ local SETUP = [[
   shuffled:mul_(1)
 ]]
 
--- Each row is a call and its budgets for one element. The rows after the first of a group are others of its kind;
--- the few of those that do not reach 10 for each byte are held near what they issue.
+-- A call and its budgets for one element. The rows after the first of a group are others of its kind.
+-- The few of those that issue over 10 for each byte are held near what they issue.
 local ROWS = {
   { "picked:mul_(2)", instructions = 90 },
   { "picked_halves:exp_()", instructions = 90 },

@@ -8,11 +8,13 @@ local TRAINER = [[
   wn.manual_seed(5)
   local function there(x) return x:to(device) end
   local function weight(...) return there(wn.randn(...) * 0.3) end
-  local params = { words = weight(20, 8), places = weight(9, 8), gain = there(wn.ones(8)), qkv = weight(24, 8), head = weight(3, 8) }
+  local params = { words = weight(20, 8), places = weight(9, 8), qkv = weight(24, 8), head = weight(3, 8) }
+  params.gain = there(wn.ones(8))
   local padded, labels = there(wn.randint(1, 20, { 4, 9 })), there(wn.tensor({ 1, 3, 2, 3 }))
   local lengths, total = there(wn.tensor({ 9, 1, 4, 6 })), 20
   local step, optimizer = wn.value_and_grad(function(p)
-    local x = p.words[padded:pack(lengths, { total = total })] + p.places[wn.segment_positions(lengths, { total = total })]
+    local x = p.words[padded:pack(lengths, { total = total })]
+      + p.places[wn.segment_positions(lengths, { total = total })]
     local q, k, v = table.unpack(wn.linear(x:rms_norm(8, p.gain), p.qkv):view(total, 3, 2, 4):unbind(2))
     x = x + wn.packed_attention(q, k, v, lengths, { is_causal = true }):view(total, 8):gelu()
     return wn.cross_entropy(wn.linear(x:layer_norm(8):segment_reduce("mean", lengths), p.head), labels)
@@ -42,9 +44,8 @@ describe("a packed training step #cuda", function()
   end)
 
   it("waits once, to read its loss #needs_simulator #process", function()
-    local code = ("local _, step = load(%q)('cuda') for _ = 1, 2 do io.stderr:write('<') step() io.stderr:write('>') end"):format(
-      TRAINER
-    )
+    local code = ([[local _, step = load(%q)("cuda")
+      for _ = 1, 2 do io.stderr:write("<") step() io.stderr:write(">") end]]):format(TRAINER)
     local _, status, trace = support.run({ "-e", code }, "CUDASIM_TRACE=1")
     assert.are.equal(0, status, trace)
     local waits = {}

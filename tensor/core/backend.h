@@ -126,9 +126,9 @@ typedef struct wn_backend {
     bool (*sequence_mask)(wn_context *cx, const wn_array *out, const wn_array *lengths, bool time_major,
                           const wn_rule *rule);
 
-    /* Combines `in` into `out`, of one shape and dtype, where positions of `out` may share an element. The
-     * result is as if done one position at a time in row-major order, but for the rounding of float sums and
-     * products. NaN wins MIN and MAX; bool sums are "or". Never WN_COMBINE_MEAN. */
+    /* Combines `in` into `out`, of one shape and dtype, where positions of `out` may share an element. `how`
+     * may carry WN_WITHOUT_SELF. The last replacement in row-major order wins. Sums, means and products are
+     * as accurate as `reduce` makes them, with scratch in proportion to `in`; bool sums are "or". */
     bool (*scatter)(wn_context *cx, wn_combine how, const wn_array *out, const wn_array *in);
 
     /* Reduces the dimensions whose bits are set in `dims`, perhaps none, into the dense `out`, which has an
@@ -160,7 +160,7 @@ typedef struct wn_backend {
 
     /* The dense int64 `out` takes, for each value, 1 + the number of `boundaries` below it, or not above it
      * if `right`. Boundaries are a dense ascending vector, and values are cast to its dtype. NaN is largest.
-     */
+     * Boundaries may also have the leading dimensions of `values`, and each row then has its own. */
     bool (*search)(wn_context *cx, const wn_array *out, const wn_array *values, const wn_array *boundaries,
                    bool right);
 

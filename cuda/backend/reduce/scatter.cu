@@ -101,11 +101,11 @@ bool replace(wn_context *cx, const wn_array &out, const wn_array &in) {
     });
 }
 
-/* The one write of two launches. The first can be repeated, so the call may still be tried again. A wait
- * tells a lost device from a full one. */
+/* The one write of two launches. The status is not that of memory, so that the call is not tried again. A
+ * wait tells a lost device from a full one. */
 bool fail_half_way(wn_context *cx) {
     return entry::synchronize(cx) &&
-           engine.fail(cx, WN_ERROR_MEMORY,
+           engine.fail(cx, WN_ERROR_DEVICE,
                        "memory ran out half way: the indexed elements have lost their values");
 }
 

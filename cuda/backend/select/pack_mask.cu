@@ -126,8 +126,8 @@ __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
     finish_packing(packing, count, false);
 }
 
-/* For any dtype and layout: lanes read neighbouring positions and vote. */
-__global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
+/* For any dtype and layout: lanes read neighbouring positions and vote. A layout takes more registers. */
+__global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS - 1)
     pack_votes(const __grid_constant__ Packing packing, const __grid_constant__ Operand mask, Format format) {
     int64_t count = 0, end = packing.end();
     for (int64_t block = packing.first() + threadIdx.x / WARP; block < end; block += blockDim.x / WARP) {

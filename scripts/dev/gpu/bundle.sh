@@ -9,7 +9,7 @@ limit_kib=$((50 * 1024))
 
 rm -rf "$bundle"
 mkdir -p "$bundle/build/spec" "$bundle/lib" "$bundle/modules"
-for file in winnow winnow.so winnow_cuda.so gpu_peers.so cuda_sharing libwinnow.so.0 spec/dlpack; do
+for file in winnow winnow.so winnow_cuda.so gpu_peers.so cuda_sharing cuda_streams libwinnow.so.0 spec/dlpack; do
     strip --strip-debug -o "$bundle/build/$file" "$build/$file"
 done
 find . -maxdepth 1 -name '*.md' -exec cp -t "$bundle" {} +
@@ -30,14 +30,18 @@ find "$bundle" -type f \( -name winnow -o -name '*.so' \) -exec env -u LD_LIBRAR
     awk '$2 == "=>" && $1 !~ /^lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)\.so/ { print $3 }' | sort -u |
     xargs cp -L -t "$bundle/lib"
 
+# So does the plug-in, with its code for each card.
+gzip "$bundle/build/winnow_cuda.so"
+
 cat >"$bundle/run" <<'END'
 #!/bin/sh
-# Checks and times winnow on this machine's GPU, and writes build/gpu-report.txt.
+# Checks and times winnow on this machine's GPU, and writes build/gpu-report.txt. --short takes two minutes, not eight.
 cd "$(dirname "$0")" || exit 1
 [ -e lib/libopenblas.so.0 ] || gzip -d lib/libopenblas.so.0.gz
+[ -e build/winnow_cuda.so ] || gzip -d build/winnow_cuda.so.gz
 export LUA_PATH="$PWD/modules/?.lua;$PWD/modules/?/init.lua;./?.lua;./?/init.lua" LUA_CPATH="$PWD/modules/?.so"
 unset LUA_PATH_5_4 LUA_CPATH_5_4
-BUILD=build GPU_LIBRARIES="${GPU_LIBRARIES:+$GPU_LIBRARIES:}$PWD/lib" exec sh scripts/dev/gpu/check.sh
+BUILD=build GPU_LIBRARIES="${GPU_LIBRARIES:+$GPU_LIBRARIES:}$PWD/lib" exec sh scripts/dev/gpu/check.sh "$@"
 END
 chmod +x "$bundle/run"
 

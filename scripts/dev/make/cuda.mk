@@ -35,11 +35,12 @@ $(CUDA_PLUGIN): $(CUDA_OBJECTS) $(BUILD)/obj/cuda/layout.o cuda/backend/exports.
 	$(call brief,LINK)$(NVCC) $(CUDA_LINK_FLAGS) -shared -Xlinker --version-script=cuda/backend/exports.map,-z,nodelete,-z,defs \
 	  $(filter %.o,$^) -ldl -o $@
 
-# The assembler fails if a kernel that selects has to keep a register in memory.
-SELECTION_KERNELS = $(addprefix backend/select/,pack_mask compress coordinates sequence_mask maps) backend/elementwise/copy
+# The assembler fails if a kernel that selects, or has a budget, has to keep a register in memory.
+LEAN_KERNELS = $(addprefix backend/select/,pack_mask compress coordinates sequence_mask maps listing) \
+  $(addprefix backend/,elementwise/apply elementwise/copy elementwise/generate reduce/reduce reduce/scan reduce/softmax sort/topk)
 NO_SPILLS = -Xptxas --warn-on-spills,--warning-as-error
 # With WERROR the build itself checks that, and so CI compiles them once.
-$(SELECTION_KERNELS:%=$(BUILD)/obj/cuda/%.o): SPILL_FLAGS = $(if $(and $(WERROR),$(filter-out %-ptx,$(CUDA_ARCHS))),$(NO_SPILLS))
+$(LEAN_KERNELS:%=$(BUILD)/obj/cuda/%.o): SPILL_FLAGS = $(if $(and $(WERROR),$(filter-out %-ptx,$(CUDA_ARCHS))),$(NO_SPILLS))
 $(BUILD)/obj/cuda/%.unspilled: cuda/%.cu $(wildcard cuda/backend/*/*.cuh tensor/core/*.h) $(BUILD)/obj/cuda/archs
 	@mkdir -p $(@D)
 	$(call brief,NVCC)$(CUDA_COMPILE) $(foreach arch,$(CUDA_ARCHS:%-ptx=%),-gencode arch=compute_$(arch)$(comma)code=sm_$(arch)) \
@@ -56,7 +57,7 @@ $(BUILD)/cuda_streams: spec/hosts/cuda_streams.c $(ENGINE_OBJECTS)
 	  -L$(CUDA_LIBRARY_DIR) -Wl,--enable-new-dtags,-rpath,$(CUDA_LIBRARY_DIR) -lcudart -o $@
 
 .PHONY: cuda cuda-archs-changed cuda-spills
-cuda-spills: $(SELECTION_KERNELS:%=$(BUILD)/obj/cuda/%.unspilled) ## Fail if ptxas spills in a selection kernel
+cuda-spills: $(LEAN_KERNELS:%=$(BUILD)/obj/cuda/%.unspilled) ## Fail if ptxas spills in a kernel that selects or has a budget
 
 cuda: $(CUDA_PLUGIN) ## Build the CUDA plug-in
 
