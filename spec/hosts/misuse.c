@@ -36,6 +36,10 @@ static void null_into_tensors(void) {
     REFUSED(wn_to_dtype(cx, NULL, WN_INT8));
     REFUSED(wn_to_device(cx, NULL, WN_CPU));
     REFUSED(wn_cluster(cx, NULL, 2, WN_ABSENT));
+    REFUSED(wn_cluster_weighted(cx, NULL, 2, WN_ABSENT, x, x, false));
+    REFUSED(wn_with_centroids(cx, NULL, x));
+    REFUSED(wn_with_centroids(cx, x, NULL));
+    REFUSED(wn_group_size(cx, NULL, &(int64_t){0}));
     REFUSED(wn_save(cx, "missing/x.npy", NULL, NULL));
     REFUSED(wn_save_contents(cx, "missing/x.npy", NULL, NULL));
     wn_contents contents = {.tensors = &(wn_named_tensor){"x", NULL}, .tensor_count = 1};

@@ -14,7 +14,8 @@ import texts
 import torch
 from huggingface_hub import snapshot_download
 from safetensors.torch import load_file
-from transformers import AutoModelForCausalLM, AutoTokenizer
+from tokenizers import Tokenizer
+from transformers import AutoModelForCausalLM
 
 SMOL, GPT2 = "HuggingFaceTB/SmolLM2-135M-Instruct", "distilbert/distilgpt2"
 WINDOW, WINDOWS = 512, 4
@@ -34,6 +35,11 @@ def download(name: str) -> Path:
     )
 
 
+def tokens_of(model: Path, text: str) -> list[int]:
+    """Not AutoTokenizer, which drops the step of SmolLM2's tokenizer.json that splits digits."""
+    return list(Tokenizer.from_file(str(model / "tokenizer.json")).encode(text).ids)
+
+
 class Checks:
     def __init__(self, interpreter: str, folder: Path) -> None:
         self.interpreter, self.folder, self.smol = interpreter, folder, download(SMOL)
@@ -49,9 +55,7 @@ class Checks:
         return [float(number) for number in re.findall(r"\d+\.\d+", output)]
 
     def perplexity_in_torch(self, model: Path, weights: Path | None = None) -> float:
-        ids = AutoTokenizer.from_pretrained(model)(
-            self.history.read_text(encoding="utf-8"), verbose=False
-        ).input_ids
+        ids = tokens_of(model, self.history.read_text(encoding="utf-8"))
         network = AutoModelForCausalLM.from_pretrained(model, dtype=torch.float32)
         if weights:
             given = load_file(weights)
@@ -70,7 +74,7 @@ class Checks:
             print(table.concat(tokenizer:encode(io.open({json.dumps(str(path))}):read("a")), " "))"""
         ids = [int(word) - 1 for word in self.run("-e", script).split()]
         check(
-            ids == AutoTokenizer.from_pretrained(self.smol)(text, verbose=False).input_ids,
+            ids == tokens_of(self.smol, text),
             f"{len(ids)} tokens are Hugging Face's",
         )
 

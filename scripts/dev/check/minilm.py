@@ -43,7 +43,8 @@ AWKWARD_TEXTS = [
     "don't e-mail a.b@c.org $3.50 (50%) x^2 `code` snake_case " + "z" * 101,
     "antidisestablishmentarianism " * 60,
 ]
-GROUPS = [None, 64, 1]
+ONE_CODEBOOK = ("--bits", 4, "--group", 100_000)
+OPTIONS = [(), ("--bits", 8), ("--bits", 6), ("--bits", 5), ("--bits", 4), ONE_CODEBOOK]
 
 failures: list[str] = []
 passes: list[str] = []
@@ -70,10 +71,9 @@ class Runner:
     def loaded_bytes(self, weights: Path) -> int:
         return int(self.run("-e", f"weights = wn.load({json.dumps(str(weights))}) print(wn.memory().live)"))
 
-    def cluster(self, bits: int, group: int | None) -> Path:
+    def cluster(self, *options: object) -> Path:
         out = self.scratch / "clustered.safetensors"
-        grouping = ["--group", group] if group else []
-        self.run("scripts/cluster.lua", self.model / "model.safetensors", out, "--bits", bits, *grouping)
+        self.run("scripts/cluster.lua", self.model / "model.safetensors", out, *options)
         return out
 
 
@@ -97,7 +97,7 @@ def check_embeddings(runner: Runner, weights: Path, dense_weights: Path, title: 
 
 
 def check_four_bits(runner: Runner, dense: Path) -> None:
-    clustered, expanded = runner.cluster(4, None), runner.scratch / "expanded.safetensors"
+    clustered, expanded = runner.cluster(*ONE_CODEBOOK), runner.scratch / "expanded.safetensors"
     on_disk = dense.stat().st_size / clustered.stat().st_size
     loaded = runner.loaded_bytes(dense) / runner.loaded_bytes(clustered)
     check(on_disk >= 7.5, f"4 bits are {on_disk:.2f} times smaller on disk (at least 7.5)")
@@ -131,22 +131,16 @@ def check_optima(runner: Runner, dense: Path) -> None:
 
 def print_sizes_and_cosines(runner: Runner, dense: Path) -> None:
     reference = runner.embed(dense, SENTENCES)
-    print(
-        "\n| Bits | Rows a codebook | File, MB | Times smaller | Mean cosine | Least cosine |"
-        + "\n"
-        + "|---" * 6
-        + "|"
-    )
-    print(f"| dense | | {dense.stat().st_size / 1e6:.2f} | | | |")
-    for bits in (8, 6, 4):
-        for group in GROUPS:
-            clustered = runner.cluster(bits, group)
-            cosines, size = (runner.embed(clustered, SENTENCES) * reference).sum(1), clustered.stat().st_size
-            sizes = f"{size / 1e6:.2f} | {dense.stat().st_size / size:.2f}"
-            print(
-                f"| {bits} | {group or 'all'} | {sizes} | {cosines.mean():.4f} | {cosines.min():.4f} |",
-                flush=True,
-            )
+    print("\n| Options | File, MB | Times smaller | Mean cosine | Least cosine |\n" + "|---" * 5 + "|")
+    print(f"| dense | {dense.stat().st_size / 1e6:.2f} | | | |")
+    least = {}
+    for options in OPTIONS:
+        clustered = runner.cluster(*options)
+        cosines, size = (runner.embed(clustered, SENTENCES) * reference).sum(1), clustered.stat().st_size
+        title = f"`{' '.join(map(str, options))}`" if options else "none"
+        sizes, least[title] = f"{size / 1e6:.2f} | {dense.stat().st_size / size:.2f}", cosines.min()
+        print(f"| {title} | {sizes} | {cosines.mean():.4f} | {cosines.min():.4f} |", flush=True)
+    check(least["none"] > 0.97, f"with no options the least cosine is {least['none']:.4f} (above 0.97)")
 
 
 def main(interpreter: str) -> None:

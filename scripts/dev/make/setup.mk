@@ -23,5 +23,5 @@ $(PEERS): | scripts/dev/peers.txt
 	touch $@
 
 check-peers: ## Compare results and files with NumPy, PyTorch and safetensors, which it installs
-check-real: ## Run the packing job and a whole model on all-MiniLM-L6-v2, which it downloads
+check-real: ## Run jobs and whole models, dense and clustered, on weights that it downloads
 soak: ## Run the long forms of the robustness checks
