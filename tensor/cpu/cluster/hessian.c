@@ -36,7 +36,7 @@ static bool check_entries(wn_context *cx, const double *h, int64_t n) {
     for (int64_t i = 0; i < n * n; i++) {
         if (isfinite(h[i])) continue;
         return wn_fail(cx, WN_ERROR_ARGUMENT, "hessian must be finite, but has %g at position [%lld, %lld]",
-                       isnan(h[i]) ? NAN : h[i], (long long)(i / n + 1), (long long)(i % n + 1));
+                       isnan(h[i]) ? NAN : h[i], (long long)i / n + 1, (long long)i % n + 1);
     }
     for (int64_t i = 0; i < n; i++) {
         if (h[i * n + i] < 0) return fail_indefinite(cx);

@@ -225,6 +225,7 @@ double wn_compute_sum(const wn_iterator *iterator, int64_t first, int64_t count)
         if (run_fused(open, &where, NULL, &totals)) continue;
         float values[WN_TILE];
         totals.true_count += run_steps(open, &where, (char *)values);
+        /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): a program has at least one step */
         for (int64_t i = 0; i < where.count; i++) totals.sum += values[i];
     }
     if (open->counts) atomic_fetch_add_explicit(&open->true_count, totals.true_count, memory_order_relaxed);

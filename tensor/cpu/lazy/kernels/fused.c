@@ -33,6 +33,10 @@ WN_SPECIALISED floats truth(bits mask) {
     return (floats)(mask & (bits)repeated(1));
 }
 
+WN_SPECIALISED bits is_nan(floats x) {
+    return x != x; // NOLINT(misc-redundant-expression): only a NaN differs from itself
+}
+
 WN_SPECIALISED floats combine(wn_opcode opcode, floats a, floats b, floats other) {
     switch (opcode) {
     case WN_FUSED_LOAD: return b;
@@ -40,8 +44,8 @@ WN_SPECIALISED floats combine(wn_opcode opcode, floats a, floats b, floats other
     case WN_FUSED_SUB: return a - b;
     case WN_FUSED_MUL: return a * b;
     case WN_FUSED_DIV: return a / b;
-    case WN_FUSED_MINIMUM: return choose((a < b) | (a != a), a, b);
-    case WN_FUSED_MAXIMUM: return choose((a > b) | (a != a), a, b);
+    case WN_FUSED_MINIMUM: return choose((a < b) | is_nan(a), a, b);
+    case WN_FUSED_MAXIMUM: return choose((a > b) | is_nan(a), a, b);
     case WN_FUSED_EQ: return truth(a == b);
     case WN_FUSED_NE: return truth(a != b);
     case WN_FUSED_LT: return truth(a < b);
