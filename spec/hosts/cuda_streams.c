@@ -77,7 +77,7 @@ static dl_managed *mask_on(cudaStream_t stream) {
 
 /* Reads the export on `stream`, gives it up, and only then waits. */
 static void print_export(dl_managed *result, cudaStream_t stream) {
-    float *copy, seen[SELECTED];
+    float *copy = NULL, seen[SELECTED];
     NEED(result && !cudaMallocAsync((void **)&copy, sizeof seen, stream));
     NEED(!cudaMemcpyAsync(copy, result->tensor.data, sizeof seen, cudaMemcpyDeviceToDevice, stream));
     result->deleter(result);

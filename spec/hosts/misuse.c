@@ -30,6 +30,9 @@ static void null_into_tensors(void) {
     REFUSED(wn_from_dlpack(cx, NULL));
     REFUSED(wn_to_dlpack(cx, NULL, false));
     REFUSED(wn_to_dlpack(cx, NULL, true));
+    REFUSED(wn_wrap_async(cx, NULL, NULL));
+    REFUSED(wn_from_dlpack_async(cx, NULL, NULL));
+    REFUSED(wn_to_dlpack_async(cx, NULL, false, NULL));
     REFUSED(wn_size(cx, NULL, 1, &size));
     REFUSED(wn_item(cx, NULL, &value));
     REFUSED(wn_get(cx, NULL, one, &value));

@@ -8,7 +8,8 @@ CODE_FOLDERS = tensor vm cuda lua scripts spec
 C_FAMILY = $(call files,$(CODE_FOLDERS),c h cpp hpp cu cuh)
 LUA_FILES = $(call files,$(CODE_FOLDERS),lua)
 TIDY = clang-tidy --quiet $< -- $(PROJECT_CFLAGS) -Ivm $(patsubst -I%,-isystem %,$(LUA_CFLAGS))
-TIDY_STAMPS = $(patsubst %,$(BUILD)/tidy/%.ok,$(call files,$(CODE_FOLDERS),c $(if $(NVCC),cpp)))
+NEEDS_TOOLKIT = spec/hosts/cuda_streams.c %.cpp
+TIDY_STAMPS = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter-out $(if $(NVCC),,$(NEEDS_TOOLKIT)),$(call files,$(CODE_FOLDERS),c cpp)))
 
 .PHONY: format lint lint-format lint-c lint-lua lint-python lint-layers
 
@@ -45,6 +46,7 @@ lint-c: $(TIDY_STAMPS)
 # Kernels are read as their widest build, which holds most of the code.
 $(KERNEL_SOURCES:%=$(BUILD)/tidy/%.ok): TIDY += $(AVX2_FLAGS)
 $(AVX512_SOURCES:%=$(BUILD)/tidy/%.ok): TIDY += $(AVX512_FLAGS)
+$(BUILD)/tidy/spec/hosts/cuda_streams.c.ok: TIDY += -isystem $(CUDA_HOME)/include
 $(BUILD)/tidy/%.cpp.ok: TIDY = clang-tidy --quiet $< -- $(filter-out -fno-trapping-math,$(SIM_FLAGS))
 $(BUILD)/tidy/%.ok: % .clang-tidy
 	@mkdir -p $(@D)
