@@ -43,7 +43,7 @@ local command = {
       name = "steps",
       value = "N",
       integer = true,
-      default = 80,
+      default = 24,
       help = "steps of tuning, on one window each",
     },
   },
