@@ -16,7 +16,8 @@ end
 local CUTS = set_of("item tolist detach")
 local REFUSES = set_of("cluster")
 -- These print, write files, end a tensor, or give values that differ from call to call.
-local LEFT_OUT = set_of("save show hist help bench empty_like memory __gc __close __pairs set_strict")
+local LEFT_OUT =
+  set_of("save show hist help bench empty empty_like memory __gc __close __pairs set_strict set_memory_limit")
 local STEP, WANTED, MOST_TRIES = 1e-6, support.device == "cpu" and 6 or 1, 150
 
 local function noise(count, seed)
