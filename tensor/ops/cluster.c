@@ -195,7 +195,7 @@ static bool pack_codes(wn_context *cx, const clustering *c, code_source source, 
         part.data = (char *)codes->data + first * codes->bits / 8;
         part.length = wn_min(most, codes->length - first);
         wn_array found = span_of(numbers, 0, part.length);
-        if (source.solved) {
+        if (!source.boundaries) {
             read_solved(c->hessian, source.solved, first, part.length, wn_data(numbers));
         } else if (!search_groups(cx, c, source.boundaries, first, first + part.length, numbers)) {
             return false;

@@ -82,9 +82,11 @@ static const wn_tensor *without_casts_to_itself(const wn_tensor *x) {
     return is_cast && wn_dtype_of(x->node->inputs[0]) == wn_dtype_of(x) ? x->node->inputs[0] : x;
 }
 
+enum { MOST_LINES = 24 };
+
 /* A line for each operand and each step, as many as fit. */
 typedef struct listing {
-    const wn_tensor *lines[24];
+    const wn_tensor *lines[MOST_LINES];
     int count;
 } listing;
 
@@ -122,7 +124,7 @@ static void say_steps(page *out, const wn_graph *graph) {
     for (int64_t v = 0; v < graph->count; v++) {
         const wn_tensor *x = graph->vertices[v].tensor;
         if (x->is_number || without_casts_to_itself(x) != x) continue;
-        if (list.count < (int)(sizeof list.lines / sizeof *list.lines) && out->room > ROOM_FOR_THE_REST) {
+        if (list.count < MOST_LINES && out->room > ROOM_FOR_THE_REST) {
             say_line(out, &list, x);
         } else {
             left_out++;

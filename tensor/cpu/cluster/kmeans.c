@@ -80,6 +80,7 @@ static int64_t gather_distinct(const workspace *w, const wn_kmeans_problems *pro
     double scale = ldexp(1, -(int)wn_max(exponent, DBL_MIN_EXP));
     for (int64_t i = first; i < end; i++) {
         double value = wn_load_real(problems->values + i * width, problems->dtype);
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): without weights, `heaviest` is 0 */
         double weight = heaviest > 0 ? problems->weights[i] * scale : 1;
         if (count > 0 && value == w->points[count - 1].value) {
             w->points[count - 1].weight += weight;
