@@ -16,7 +16,7 @@ static void release_ranking(ranking *both) {
     wn_release(both->positions);
 }
 
-#define OWNED_RANKING __attribute__((cleanup(release_ranking)))
+#define OWNED_RANKING __attribute__((cleanup(release_ranking), unused))
 
 static int64_t size_along(const wn_tensor *x, int dim) {
     return wn_ndim(x) > 0 ? wn_shape(x)[dim] : 1;

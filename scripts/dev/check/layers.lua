@@ -19,6 +19,8 @@ local ALLOWED = {
   { "^tensor/lazy/evaluate%.c", { "^view/", "^lazy/", "^cpu/lazy/" } },
   { "^tensor/lazy/", ABOVE_VIEWS },
   { "^tensor/grad/", ABOVE_VIEWS },
+  -- It defines what internal/json.h declares.
+  { "^tensor/io/json_items%.c", { "^internal/json%.h", "^io/" } },
   { "^tensor/io/", { "^winnow/", "^core/", "^view/", "^ops/", "^io/" } },
   { "^tensor/cpu/", { "^winnow/", "^core/", "^cpu/" } },
   { "^cuda/", { "^winnow/", "^core/", "^[%w_/]+%.cuh$" } },
