@@ -1,4 +1,4 @@
--- Written by make_unicode.py from the Unicode Character Database 14.0.0.
+-- Written by make_classes.py from the Unicode Character Database 14.0.0.
 -- Code points are hexadecimal, and start above ASCII.
 return {
   letters = [[

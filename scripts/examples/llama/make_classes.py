@@ -17,7 +17,7 @@ def ranges(category: str) -> Iterable[str]:
 
 
 def main() -> None:
-    print(f"-- Written by make_unicode.py from the Unicode Character Database {unicodedata.unidata_version}.")
+    print(f"-- Written by make_classes.py from the Unicode Character Database {unicodedata.unidata_version}.")
     print("-- Code points are hexadecimal, and start above ASCII.\nreturn {")
     for name, items in {
         "letters": ranges("L"),
