@@ -4,7 +4,7 @@
 #include "cpu/elementwise/kernels/values.h"
 #include "cpu/iterator/kernels/widths.h"
 
-enum { AHEAD_ELEMENTS = 32, AHEAD_SLOTS = 4, AHEAD_BYTES = 1024, STRIP = 32 };
+enum { AHEAD_ELEMENTS = 32, AHEAD_SLOTS = 32, AHEAD_BYTES = 1024, STRIP = 32 };
 
 /* A float sum starts at -0.0, and stays there only while its terms are all -0.0, which would change no
  * target. So these bits mark the bins that can be skipped. */
