@@ -1,6 +1,7 @@
 -- Calls everything with tracked arguments. Finite differences must confirm each gradient, unless the
 -- function is on the short list that cuts the graph, or refuses. So a new function with no rule fails here.
 local calls = require("spec.robust.calls")
+local lfs = require("lfs")
 local samples = require("spec.robust.samples")
 local support = require("spec.support")
 local wn = support.wn
@@ -127,6 +128,11 @@ local function try(callee)
 end
 
 describe("every function, given tracked arguments,", function()
+  -- Samples write their files in the current folder.
+  local root = lfs.currentdir()
+  setup(function() assert(lfs.chdir(support.temp_dir())) end)
+  teardown(function() assert(lfs.chdir(root)) end)
+
   local confirmed = 0
   for _, callee in ipairs(calls.callees()) do
     local name = callee.name

@@ -41,7 +41,9 @@ static void null_into_tensors(void) {
     REFUSED(wn_cluster(cx, NULL, 2, WN_ABSENT));
     REFUSED(wn_cluster_weighted(cx, NULL, 2, WN_ABSENT, x, x, false));
     REFUSED(wn_with_centroids(cx, NULL, x));
-    REFUSED(wn_with_centroids(cx, x, NULL));
+    wn_tensor *coded = wn_codebook(cx, x, ids, WN_ABSENT);
+    REFUSED(wn_with_centroids(cx, coded, NULL));
+    wn_release(coded);
     REFUSED(wn_group_size(cx, NULL, &(int64_t){0}));
     REFUSED(wn_save(cx, "missing/x.npy", NULL, NULL));
     REFUSED(wn_save_contents(cx, "missing/x.npy", NULL, NULL));
@@ -101,7 +103,9 @@ static void null_into_selections(void) {
         REFUSED(wn_segment_softmax(cx, a, index));
         REFUSED(wn_segment_log_softmax(cx, a, index));
         REFUSED(wn_segment_cumsum(cx, a, index));
-        REFUSED(wn_packed_attention(cx, a, a, a, index, NULL, false, NULL));
+        wn_tensor *heads = a ? wn_reshape(cx, a, 3, (const int64_t[]){3, 1, 1}) : NULL;
+        REFUSED(wn_packed_attention(cx, heads, heads, heads, index, NULL, false, NULL));
+        wn_release(heads);
         REFUSED(wn_layer_norm(cx, a, 1, NULL, NULL, NULL, 0));
         REFUSED(wn_rms_norm(cx, a, -1, wn_shape(x), NULL, 0));
         REFUSED(wn_masked_view(cx, a, m, WN_ABSENT));
@@ -123,6 +127,13 @@ static void null_into_computations(void) {
     for (size_t i = 0; i < sizeof reductions / sizeof *reductions; i++)
         REFUSED(reductions[i](cx, NULL, NULL));
     wn_tensor *more[2];
+    REFUSED(wn_lazy(cx, NULL));
+    REFUSED(wn_read_only(cx, NULL));
+    REFUSED(wn_logsumexp(cx, NULL, NULL));
+    REFUSED(wn_cumprod(cx, NULL, 1, NULL));
+    REFUSED(wn_logcumsumexp(cx, NULL, 1));
+    REFUSED(wn_cummin(cx, NULL, 1, more));
+    REFUSED(wn_cummax(cx, NULL, 1, more));
     REFUSED(wn_sum(cx, NULL, NULL, NULL));
     REFUSED(wn_prod(cx, NULL, NULL, NULL));
     REFUSED(wn_mean(cx, NULL, NULL, NULL));

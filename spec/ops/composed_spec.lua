@@ -12,7 +12,7 @@ describe("a function written in Lua", function()
   end)
 
   it("refuses arguments in the words of the bindings", function()
-    raises(function() x:linear(w, { bais = 1 }) end, 'linear: unknown keyword "bais" (allowed: weight, bias)')
+    raises(function() x:linear(w, { bais = 1 }) end, 'linear: unknown keyword "bais" (allowed: weight, bias,')
     raises(function() x:linear() end, "linear: weight is missing")
     raises(function() x:linear(w, w, w) end, "linear: too many arguments")
     raises(function() x:linear("w") end, 'linear: weight must be a tensor, not the string "w"')

@@ -17,11 +17,18 @@ local unsteady = { empty = true, empty_like = true, clock = true, memory = true,
 local left_out =
   { __gc = true, __close = true, set_num_threads = true, set_memory_limit = true, bench = true }
 
+local function digest(x)
+  local flat = x:to("float64"):reshape(-1)
+  if #flat > 200 then flat = (flat * wn.arange(#flat):to(flat.device)):sum(1, { keepdim = true }) end
+  return flat:tolist()
+end
+
 local function describe(value)
   if wn.is_tensor(value) then
-    local flat = value:to("float64"):reshape(-1)
-    if #flat > 200 then flat = (flat * wn.arange(#flat):to(flat.device)):sum(1, { keepdim = true }) end
-    return ("%s %s %s"):format(value.dtype, describe(value.shape), describe(flat:tolist()))
+    -- An expression divides when it is read.
+    local was_read, values = pcall(digest, value)
+    assert(was_read or values:find("division by zero"), values)
+    return ("%s %s %s"):format(value.dtype, describe(value.shape), describe(values))
   elseif type(value) == "table" then
     local parts = {}
     for key, item in pairs(value) do

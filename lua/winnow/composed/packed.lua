@@ -68,7 +68,8 @@ function packed.unpack(input, lengths, maxlen, fill_value)
   maxlen = maxlen or (#lengths > 0 and common.item(lengths:amax()) or 0)
   local shape = { #lengths, maxlen, table.unpack(input.shape, 2) }
   local padded = wn.full(shape, fill_value or 0, { dtype = input.dtype, device = input.device })
-  return padded:masked_scatter_(wn.sequence_mask(beside(input, lengths), { maxlen = maxlen }), input)
+  padded[wn.sequence_mask(beside(input, lengths), { maxlen = maxlen })] = input
+  return padded
 end
 
 ---@param lengths winnow.Tensor

@@ -23,12 +23,12 @@ wn.optim.sgd({lr: number, momentum: number, weight_decay: number}) -> table
   Gradient descent, as PyTorch has it. An optimiser has the field `lr` and the methods `step(params, grads)`,
   `state()` and `load_state(state)`.
   > local x = wn.ones(1); wn.optim.sgd{lr = 0.5}:step(x, wn.ones(1))
-  > x --> {0.5} float32[1]
+  > x --> {0.5000} float32[1]
 
 wn.optim.adam({lr: number, betas: number[], eps: number, weight_decay: number}) -> table
   Adam, with PyTorch's defaults.
   > local x = wn.ones(1); wn.optim.adam{lr = 0.5, eps = 0}:step(x, wn.ones(1))
-  > x --> {0.5} float32[1]
+  > x --> {0.5000} float32[1]
 
 wn.optim.adamw({lr: number, betas: number[], eps: number, weight_decay: number}) -> table
   Adam with decoupled weight decay, by default 0.01.
