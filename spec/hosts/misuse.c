@@ -107,7 +107,7 @@ static void null_into_selections(void) {
         REFUSED(wn_packed_attention(cx, heads, heads, heads, index, NULL, false, NULL));
         wn_release(heads);
         REFUSED(wn_layer_norm(cx, a, 1, NULL, NULL, NULL, 0));
-        REFUSED(wn_rms_norm(cx, a, -1, wn_shape(x), NULL, 0));
+        REFUSED(wn_rms_norm(cx, a, 1, NULL, NULL, 0));
         REFUSED(wn_masked_view(cx, a, m, WN_ABSENT));
         REFUSED(wn_masked_select(cx, a, m, WN_ABSENT));
         REFUSED(wn_masked_select_bound(cx, a, m, 2, more));
