@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 import torch
+from harness import Work
 from numba import get_num_threads, prange
 from workloads import LARGE, Workload, floats, loop, random, tensor, torch_compiled
 
@@ -25,7 +26,7 @@ def positive_sum_loop(x: np.ndarray) -> float:
 def positive_sum() -> Workload:
     x = floats(LARGE)
     tx = tensor(x)
-    spellings = {
+    spellings: dict[str, Work] = {
         "PyTorch x[m].sum()": lambda: tx[tx > 0].sum(),
         "PyTorch relu, sum": lambda: tx.relu().sum(),
         "torch.compile where, sum": torch_compiled(lambda x: torch.where(x > 0, x, 0).sum(), tx),
@@ -54,7 +55,7 @@ def masked_error() -> Workload:
         m = (x > 0) & (y < 0.5)
         return torch.where(m, (x - y).square(), 0).sum() / m.sum()
 
-    spellings = {
+    spellings: dict[str, Work] = {
         "PyTorch x[m].mean()": lambda: (tx - ty).square_()[(tx > 0) & (ty < 0.5)].mean(),
         "PyTorch where, sum": partial(by_where, tx, ty),
         "torch.compile where, sum": torch_compiled(by_where, tx, ty),
@@ -95,7 +96,7 @@ def masked_values() -> Workload:
     x, y = floats(LARGE), floats(LARGE)
     tx, ty = tensor(x), tensor(y)
     fused = torch_compiled(lambda x, y: (x * 2 + y, (x > 0) & (y < 0.5)), tx, ty)
-    spellings = {
+    spellings: dict[str, Work] = {
         "PyTorch masked_select": lambda: torch.add(ty, tx, alpha=2).masked_select((tx > 0) & (ty < 0.5)),
         "PyTorch nonzero, index_select": lambda: torch.add(ty, tx, alpha=2).index_select(
             0, ((tx > 0) & (ty < 0.5)).nonzero().view(-1)
@@ -125,7 +126,7 @@ def weighted_bag() -> Workload:
     e, ids, w = floats(200_000, 128), random.integers(0, 200_000, (4096, 32)), floats(4096, 32)
     te, ti, tw = tensor(e), tensor(ids), tensor(w)
     bag = partial(torch.nn.functional.embedding_bag, ti, te, per_sample_weights=tw, mode="sum")
-    spellings = {
+    spellings: dict[str, Work] = {
         "PyTorch embedding_bag": bag,
         "torch.compile": torch_compiled(lambda e, i, w: (e[i] * w.unsqueeze(2)).sum(1), te, ti, tw),
         "Numba": partial(bag_loop, e, ids, w),
@@ -153,7 +154,7 @@ def edge_score_loop(x: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
 def edge_scores() -> Workload:
     x, a, b = graph()
     tx, ta, tb = tensor(x), tensor(a), tensor(b)
-    spellings = {
+    spellings: dict[str, Work] = {
         "PyTorch index_select, mul_, sum": lambda: tx.index_select(0, ta).mul_(tx.index_select(0, tb)).sum(1),
         "torch.compile": torch_compiled(lambda x, a, b: (x[a] * x[b]).sum(1), tx, ta, tb),
         "Numba": partial(edge_score_loop, x, a, b),
@@ -185,7 +186,7 @@ def messages() -> Workload:
     def add_messages(x: torch.Tensor, a: torch.Tensor, b: torch.Tensor, w: torch.Tensor) -> torch.Tensor:
         return torch.zeros_like(x).index_add_(0, b, x.index_select(0, a).mul_(w.unsqueeze(1)))
 
-    spellings = {
+    spellings: dict[str, Work] = {
         "PyTorch index_add_": partial(add_messages, tx, ta, tb, tw),
         "torch.compile": torch_compiled(add_messages, tx, ta, tb, tw),
         "Numba": lambda: message_loop(x, a, b, w, get_num_threads()),

@@ -135,7 +135,9 @@ def winnow_timer(interpreter: str, model: Path, weights: Path) -> Callable[[str]
 
 def print_speeds(interpreter: str, model: Path, folder: Path) -> None:
     """The best of several rounds, in which the rivals take turns."""
-    timers = {f"llama.cpp {name}": Peer(folder / f"{name}.gguf").time for name in FORMATS}
+    timers: dict[str, Callable[[str], float]] = {
+        f"llama.cpp {name}": Peer(folder / f"{name}.gguf").time for name in FORMATS
+    }
     timers["winnow, dense"] = winnow_timer(interpreter, model, model / "model.safetensors")
     for name in ("default", "calibrated"):
         timers[f"winnow, {name}"] = winnow_timer(interpreter, model, folder / f"{name}.safetensors")

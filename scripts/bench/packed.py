@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 import torch
+from harness import Work
 from numba import prange
 from torch.nn import functional
 from workloads import Workload, floats, loop, random, tensor, torch_compiled
@@ -38,7 +39,7 @@ def rms_norm() -> Workload:
         squares = torch.linalg.vector_norm(real, dim=1, keepdim=True).square_()
         return real.mul_(squares.div_(1024).add_(EPS).rsqrt_()).mul_(tw)
 
-    spellings = {
+    spellings: dict[str, Work] = {
         "PyTorch rms_norm": lambda: of_rows(rows, tm.nonzero().view(-1), tw),
         "PyTorch in place": in_place,
         "torch.compile": torch_compiled(of_rows, rows, tm.nonzero().view(-1), tw),
@@ -82,7 +83,7 @@ def segment_softmax() -> Workload:
         powers = (x - tops.index_select(0, ids)).exp_()
         return powers / x.new_zeros(100_000).scatter_add_(0, ids, powers).index_select(0, ids)
 
-    spellings = {
+    spellings: dict[str, Work] = {
         "PyTorch segment_reduce": by_segment_reduce,
         "PyTorch scatter_reduce": partial(by_scatter, tx, ids),
         "torch.compile": torch_compiled(by_scatter, tx, ids),

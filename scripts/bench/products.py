@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 import torch
+from harness import Work
 from torch import Tensor
 from workloads import Workload, floats, random, tensor
 
@@ -49,7 +50,7 @@ def routed_inputs() -> dict[str, np.ndarray]:
 def routed() -> Workload:
     inputs = routed_inputs()
     tensors = [tensor(array) for array in inputs.values()]
-    spellings = {name: partial(route, *tensors) for name, route in LOOPS.items()}
+    spellings: dict[str, Work] = {name: partial(route, *tensors) for name, route in LOOPS.items()}
     title = "`x:unsqueeze(2):bmm(w[ids])`, 16 matrices of 256²"
     return Workload(title, "x:unsqueeze(2):bmm(w[ids])", inputs, spellings, ("ids",), tolerance=1e-4)
 
@@ -63,7 +64,7 @@ def routed_gradient() -> Workload:
         with torch.enable_grad():
             return torch.autograd.grad(route(x, w, ids).square().sum(), w)[0]
 
-    spellings = {name: partial(through, route) for name, route in LOOPS.items()}
+    spellings: dict[str, Work] = {name: partial(through, route) for name, route in LOOPS.items()}
     setup = "gradient = wn.grad(function(w) return x:unsqueeze(2):bmm(w[ids]):lazy():square():sum() end)"
     title = "the gradient for `w` of row 28's `:square():sum()`"
     return Workload(title, "gradient(w)", inputs, spellings, ("ids",), setup, tolerance=1e-4)
