@@ -1,4 +1,5 @@
-/* The instruction set is chosen once, at load time. AVX-512 is used only on request. */
+/* The instruction set is chosen once, at load time. It is the best that the CPU has, unless WINNOW_ISA lowers
+ * it. */
 #include "cpu/isa.h"
 
 #include "core/context.h"
@@ -29,9 +30,11 @@ static wn_isa_level detect(void) {
 #ifdef WN_SIMDE
     return WN_ISA_AVX512;
 #else
+    /* Ice Lake, Zen 4 and later. The earlier CPUs, which 512-bit work slows down, lack VBMI2. */
     bool has_avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
                       __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
-                      __builtin_cpu_supports("avx512vbmi2");
+                      __builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512vbmi2") &&
+                      __builtin_cpu_supports("avx512vnni");
     return has_avx512 ? WN_ISA_AVX512 : WN_ISA_AVX2;
 #endif
 #else
@@ -41,8 +44,7 @@ static wn_isa_level detect(void) {
 
 /* The priority puts it before a statically linked host's own constructors. */
 __attribute__((constructor(101))) static void choose(void) {
-    best_supported = detect();
-    wn_isa_in_use = best_supported < WN_ISA_AVX2 ? best_supported : WN_ISA_AVX2;
+    wn_isa_in_use = best_supported = detect();
     const char *wanted = getenv("WINNOW_ISA");
     if (!wanted) return;
     for (int level = 0; level <= (int)best_supported; level++) {

@@ -21,7 +21,7 @@ ifeq ($(SIMDE),1)
 PROJECT_CFLAGS += -DWN_SIMDE
 AVX512_FLAGS = $(AVX2_FLAGS) -Wno-psabi
 else
-AVX512_FLAGS = $(AVX2_FLAGS) -mavx512f -mavx512bw -mavx512vl -mavx512dq -mavx512vbmi2
+AVX512_FLAGS = $(AVX2_FLAGS) -mavx512f -mavx512bw -mavx512vl -mavx512dq -mavx512vbmi -mavx512vbmi2 -mavx512vnni
 endif
 
 $(BUILD)/obj/tensor/%.portable.o: tensor/%.c

@@ -73,9 +73,9 @@ coverage: ## Measure how many of the lines of tensor/ and vm/ the specs run
 	$(install_packages) libsimde-dev
 	@mkdir -p $(BUILD)/coverage
 	@find $(BUILD)/coverage -name '*.gcda' -delete
-	+@$(SUBMAKE) $(COVERED) test-cpu TEST_NAME=coverage-cpu SKIPPED_TAGS=slow,capped,uncounted
+	+@WINNOW_ISA=avx2 $(SUBMAKE) $(COVERED) test-cpu TEST_NAME=coverage-cpu SKIPPED_TAGS=slow,capped,uncounted
 	+@$(SUBMAKE) $(COVERED) test-portable TEST_NAME=coverage-portable SPECS='$(KERNEL_SPECS)'
-	+@WINNOW_ISA=avx512 $(SUBMAKE) $(COVERED) test-cpu TEST_NAME=coverage-avx512 SKIPPED_TAGS=slow,process \
-	  SPECS='spec/kernels/kernel_spec.lua spec/views/select_spec.lua'
+	+@$(SUBMAKE) $(COVERED) test-cpu TEST_NAME=coverage-avx512 SKIPPED_TAGS=slow,process \
+	  SPECS='spec/kernels/kernel_spec.lua spec/views/select_spec.lua spec/cluster/product_spec.lua'
 	@find $(BUILD)/coverage/obj -name '*.gcno' | xargs gcov --stdout 2>/dev/null \
 	  | $(LUA) scripts/dev/check/coverage.lua $(LEAST_COVERAGE) $(BUILD)/coverage/missed.txt

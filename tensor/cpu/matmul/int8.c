@@ -19,7 +19,7 @@ typedef struct job {
 } job;
 
 static const wn_int8_kernels *kernels(void) {
-    return WN_CHOSEN(wn_int8_portable, wn_int8_avx2);
+    return WN_CHOSEN_OF_THREE(wn_int8_portable, wn_int8_avx2, wn_int8_avx512);
 }
 
 bool wn_cpu_suits_int8(const wn_array *matrix) {
@@ -44,8 +44,9 @@ static void multiply_rows(void *context, int64_t task, int worker) {
 bool wn_cpu_linear_int8(wn_context *cx, float *out, const float *vectors, int64_t count,
                         const wn_array *matrix) {
     int64_t rows = wn_matrix_rows(matrix), columns = wn_matrix_columns(matrix);
+    size_t pairs = (size_t)wn_ceil_div(columns / WN_ROUNDED_BLOCK, 2);
     WN_OWNED_STORAGE wn_storage *blocks =
-        wn_storage_new(cx, &wn_cpu_backend, (size_t)(columns / WN_ROUNDED_BLOCK) * sizeof(wn_rounded_block));
+        wn_storage_new(cx, &wn_cpu_backend, pairs * 2 * sizeof(wn_rounded_block));
     if (!blocks) return false;
     job j;
     wn_array_copy(&j.matrix.array, matrix);

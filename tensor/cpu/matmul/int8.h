@@ -7,7 +7,7 @@
 #include "core/layout.h"
 #include "cpu/matmul/product.h"
 
-enum { WN_ROUNDED_BLOCK = 32 };
+enum { WN_ROUNDED_BLOCK = 32, WN_LARGEST_VALUE = 63, WN_LARGEST_CENTROID = 127, WN_ZERO_BYTE = 128 };
 
 /* Part of a vector, in the order in which codes are unpacked. Element i is values[i] * scales[i / 4]. Values
  * have 7 bits, so that two products with unsigned bytes add up within 16. */
@@ -17,7 +17,7 @@ typedef struct wn_rounded_block {
 } wn_rounded_block;
 
 typedef struct wn_rounded_vector {
-    wn_rounded_block *blocks;
+    wn_rounded_block *blocks; /* an even number, aligned to a cache line */
     float sum;
 } wn_rounded_vector;
 
@@ -28,7 +28,7 @@ typedef struct wn_int8_kernels {
     void (*dots)(const wn_coded_lines *lines, const wn_rounded_vector *vector, float *sums);
 } wn_int8_kernels;
 
-extern const wn_int8_kernels wn_int8_portable, wn_int8_avx2;
+extern const wn_int8_kernels wn_int8_portable, wn_int8_avx2, wn_int8_avx512;
 
 bool wn_cpu_suits_int8(const wn_array *matrix);
 

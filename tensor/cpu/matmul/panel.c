@@ -113,22 +113,26 @@ bool wn_coded_walk_next(wn_coded_walk *walk) {
     return run->count > 0;
 }
 
+static const wn_coded_kernels *coded_kernels(void) {
+    return WN_CHOSEN_OF_THREE(wn_coded_portable, wn_coded_avx2, wn_coded_avx512);
+}
+
 static void expand_coded(const wn_matrices *matrices, const wn_region *region, float *to) {
     wn_coded_walk walk;
     wn_coded_walk_begin(&walk, matrices, region);
     while (wn_coded_walk_next(&walk)) {
-        WN_CHOSEN(wn_coded_portable, wn_coded_avx2)->expand(&walk.run, to + walk.line * walk.run.length);
+        coded_kernels()->expand(&walk.run, to + walk.line * walk.run.length);
     }
 }
 
 void wn_multiply_coded(const wn_product *product, float *vectors, const wn_matrices *b,
                        const wn_region *region) {
-    const wn_coded_kernels *kernels = WN_CHOSEN(wn_coded_portable, wn_coded_avx2);
+    const wn_coded_kernels *kernels = coded_kernels();
     float *sums = product->c;
     wn_coded_walk walk;
     wn_coded_walk_begin(&walk, b, region);
     for (int64_t v = 0; v < product->m; v++) {
-        kernels->arrange(&walk.run, vectors + v * product->k);
+        if (kernels->arrange) kernels->arrange(&walk.run, vectors + v * product->k);
         if (!product->accumulate) memset(sums + v * product->c_step, 0, (size_t)product->n * sizeof *sums);
     }
     while (wn_coded_walk_next(&walk))

@@ -53,13 +53,13 @@ WN_SHARED bool wn_has_new_table(const wn_coded_lines *lines, int64_t line) {
 typedef struct wn_coded_kernels {
     /* Writes the lines one after another. */
     void (*expand)(const wn_coded_lines *lines, float *to);
-    /* Reorders a vector in place, as `dots` needs it for these lines and any later ones. */
+    /* Reorders a vector in place, as `dots` needs it for these lines and any later ones. May be NULL. */
     void (*arrange)(const wn_coded_lines *lines, float *vector);
     /* Adds line i dot vector v to sums[v * sum_step + i]. The arranged vectors follow one another. */
     void (*dots)(const wn_coded_lines *lines, const float *vectors, int64_t vector_count, float *sums,
                  int64_t sum_step);
 } wn_coded_kernels;
 
-extern const wn_coded_kernels wn_coded_portable, wn_coded_avx2;
+extern const wn_coded_kernels wn_coded_portable, wn_coded_avx2, wn_coded_avx512;
 
 #endif

@@ -8,8 +8,6 @@
 #ifdef WN_BUILD_AVX2
 #include "cpu/matmul/kernels/lookup.h"
 
-enum { LARGEST_VALUE = 63, LARGEST_CENTROID = 127, ZERO = 128 };
-
 WN_SHARED __m256i size_bits(lanes values) {
     return _mm256_and_si256((__m256i)values, _mm256_set1_epi32(INT32_MAX));
 }
@@ -45,7 +43,7 @@ static void round_vector(const float *vector, int64_t length, int bits, wn_round
         __m256i words[4];
         for (int64_t q = 0; q < 4; q++) {
             lanes values = load_quarter(vector + b * BLOCK, q, bits == 4);
-            lanes steps = step_for(largest_of_four(size_bits(values)), LARGEST_VALUE);
+            lanes steps = step_for(largest_of_four(size_bits(values)), WN_LARGEST_VALUE);
             words[q] = _mm256_cvtps_epi32(values / steps);
             sum += _mm256_cvtepi32_ps(words[q]) * steps;
             to->blocks[b].scales[2 * q] = steps[0];
@@ -79,11 +77,11 @@ WN_SHARED float round_table(const wn_coded_lines *lines, int64_t line, int64_t e
         sizes = _mm256_max_epi32(sizes, size_bits(centroids[i]));
     }
     sizes = largest_of_four(_mm256_max_epi32(sizes, _mm256_permute2x128_si256(sizes, sizes, 1)));
-    lanes step = step_for(sizes, LARGEST_CENTROID), inverse = 1 / step;
+    lanes step = step_for(sizes, WN_LARGEST_CENTROID), inverse = 1 / step;
     for (int64_t first = 0; first < eighths; first += 4) {
         __m256i words[4];
         for (int i = 0; i < 4; i++) words[i] = _mm256_cvtps_epi32(centroids[first + i % eighths] * inverse);
-        lanes_store(to + 8 * first, (lanes)(to_bytes(words) ^ _mm256_set1_epi8((char)ZERO)));
+        lanes_store(to + 8 * first, (lanes)(to_bytes(words) ^ _mm256_set1_epi8((char)WN_ZERO_BYTE)));
     }
     return step[0];
 }
@@ -145,7 +143,7 @@ WN_SHARED void dots_as(const wn_coded_lines *given, const wn_rounded_vector *vec
         }
         lanes sum = dot_line(bytes + line * (lines.step / 8 * bits), bits, &u, table, parts, eighths == 2,
                              x.blocks, x.blocks + lines.length / BLOCK);
-        sums[line] = scale * (lanes_total(WN_FLOAT32, sum)[0] - ZERO * x.sum);
+        sums[line] = scale * (lanes_total(WN_FLOAT32, sum)[0] - WN_ZERO_BYTE * x.sum);
     }
 }
 

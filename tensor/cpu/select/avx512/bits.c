@@ -1,6 +1,6 @@
 /* The steps of bit_loops.h with AVX-512. Lanes are compressed in a register, with merge masking, and then
  * stored: on Zen 4 the memory form is microcoded, and zero masking has a false dependency. */
-#include "cpu/select/avx512/intrinsics.h"
+#include "cpu/avx512.h"
 #include "cpu/select/kernels/bit_loops.h"
 #include "cpu/select/kernels/position_loops.h"
 

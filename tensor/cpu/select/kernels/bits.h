@@ -35,10 +35,7 @@ typedef struct wn_bit_kernels {
 extern const wn_bit_kernels wn_bits_portable, wn_bits_avx2, wn_bits_avx512;
 
 static inline const wn_bit_kernels *wn_bits(void) {
-#ifdef __x86_64__
-    if (wn_isa_in_use == WN_ISA_AVX512) return &wn_bits_avx512;
-#endif
-    return WN_CHOSEN(wn_bits_portable, wn_bits_avx2);
+    return WN_CHOSEN_OF_THREE(wn_bits_portable, wn_bits_avx2, wn_bits_avx512);
 }
 
 static inline void wn_pack_values(uint64_t *words, int64_t *counts, const void *values, int64_t count,
