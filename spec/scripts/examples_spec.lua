@@ -39,3 +39,20 @@ for name, job in pairs(jobs) do
     end)
   end)
 end
+
+it("the example nms keeps what a greedy loop keeps, over several blocks #cpu", function()
+  wn.manual_seed(4)
+  local corners, scores = wn.randint(0, 90, { 600, 2 }):to("float32"), wn.rand(600)
+  local boxes, kept = wn.cat({ corners, corners + 12 }, 2), {}
+  local at = corners:tolist()
+  for _, i in ipairs(scores:argsort({ descending = true }):tolist()) do
+    local is_kept = true
+    for _, j in ipairs(kept) do
+      local shared = math.max(12 - math.abs(at[i][1] - at[j][1]), 0)
+        * math.max(12 - math.abs(at[i][2] - at[j][2]), 0)
+      is_kept = is_kept and shared <= (2 * 144 - shared) / 2
+    end
+    if is_kept then kept[#kept + 1] = i end
+  end
+  support.same(jobs.nms({ boxes = boxes, scores = scores, threshold = wn.tensor(0.5) }).kept_ids, kept)
+end)
