@@ -29,7 +29,8 @@ def let_peers_reuse_memory() -> None:
             raise SystemExit("mallopt refused an option, so the race would not be fair")
 
 
-let_peers_reuse_memory()
+if "FRESH_PAGES" not in os.environ:
+    let_peers_reuse_memory()
 
 
 class Winnow:

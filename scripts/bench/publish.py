@@ -54,7 +54,7 @@ def main() -> None:
     sections["machine"] = machine()
     sections["memory"] = run_winnow("scripts/bench/footprint.lua")
     sections["views"] = run_winnow("scripts/bench/views.lua")
-    marks = re.compile(r"(<!-- (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
+    marks = re.compile(rf"(<!-- ({'|'.join(sections)}) -->\n).*?(<!-- end -->)", re.DOTALL)
     PAGE.write_text(marks.sub(lambda mark: f"{mark[1]}{sections[mark[2]]}\n{mark[3]}", PAGE.read_text()))
     draw(results["rows"]["data"])
 

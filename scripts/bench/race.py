@@ -1,10 +1,12 @@
 """Times the workloads beside their peers. Arguments pick rows by number, or `dense`; the default is all."""
 
+import multiprocessing
+import os
 import statistics
 import sys
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 
 import expressions
@@ -27,6 +29,7 @@ from harness import (
     timer,
 )
 from threadpoolctl import threadpool_limits
+from traffic import limit
 from workloads import ROWS, Workload, dense_workloads
 
 SELECTIONS = dict(enumerate(ROWS, 1))
@@ -41,33 +44,15 @@ class Outcome:
     first_call: float
     peak_bytes: int
     scratch_bytes: int
-    memcpy_share: float
     peers: dict[str, float]
+    one_thread: float = 0
+    plain_loop: float = 0
 
     def best(self, peer: str = "") -> tuple[float, str]:
         return min((seconds, name) for name, seconds in self.peers.items() if name.startswith(peer))
 
     def ratio(self, peer: str = "") -> float:
         return self.best(peer)[0] / self.ours
-
-
-def memcpy_rate() -> float:
-    """Bytes read and written per second when two threads copy 64 MiB between mapped pages."""
-    source, target = np.ones((2, 2**25), np.uint8), np.ones((2, 2**25), np.uint8)
-
-    def copy_half(half: int, calls: int) -> None:
-        for _ in range(calls):
-            np.copyto(target[half], source[half])
-
-    with ThreadPoolExecutor(2) as pool:
-        return (
-            2
-            * source.nbytes
-            / measure(
-                lambda calls: timer(lambda: list(pool.map(copy_half, (0, 1), (calls, calls))))(1) / calls,
-                batches=3,
-            )
-        )
 
 
 def check_agreement(winnow: Winnow, workload: Workload) -> None:
@@ -117,6 +102,13 @@ def finalists(workload: Workload) -> list[Spelling]:
     ]
 
 
+def on_one_thread(winnow: Winnow, body: str) -> float:
+    winnow.run("threads = wn.get_num_threads() wn.set_num_threads(1)")
+    seconds = measure(winnow.timer(body), batches=3)
+    winnow.run("wn.set_num_threads(threads)")
+    return seconds
+
+
 def race(workload: Workload) -> Outcome:
     winnow = Winnow()
     for name, array in workload.inputs.items():
@@ -135,13 +127,13 @@ def race(workload: Workload) -> Outcome:
         partial(measure, winnow.timer(body), batches=3),
         *(partial(peer.time, 3) for peer in peers),
     ]
-    if workload.necessary_bytes >= 2**24:
-        turns.append(memcpy_rate)
+    if workload.traffic and "FRESH_PAGES" not in os.environ:
+        turns.append(partial(on_one_thread, winnow, body))
+        turns.append(partial(measure, limit(workload.traffic), batches=3))
     ours, *others = take_rested_turns(turns)
     winnow.close()
-    share = workload.necessary_bytes / ours / others.pop() if len(others) > len(peers) else 0
-    times = {peer.name: seconds for peer, seconds in zip(peers, others, strict=True)}
-    return Outcome(workload.title, ours, first_call, peak_bytes, scratch_bytes, share, times)
+    times = {peer.name: seconds for peer, seconds in zip(peers, others, strict=False)}
+    return Outcome(workload.title, ours, first_call, peak_bytes, scratch_bytes, times, *others[len(peers) :])
 
 
 def describe(outcomes: dict[int, Outcome]) -> str:
@@ -151,7 +143,7 @@ def describe(outcomes: dict[int, Outcome]) -> str:
         "winnow",
         "First call",
         "Peak MiB",
-        "Of memcpy",
+        "Of the limit",
         "Best peer",
         "× best",
         "× PyTorch",
@@ -163,22 +155,32 @@ def describe(outcomes: dict[int, Outcome]) -> str:
             show_time(o.ours),
             show_time(o.first_call),
             f"{o.peak_bytes / 2**20:.1f}",
-            f"{o.memcpy_share:.0%}" if o.memcpy_share else "",
+            f"{o.plain_loop / o.ours:.0%}",
             f"{show_time(o.best()[0])}, {o.best()[1]}",
             f"{o.ratio():.1f}",
             f"{o.ratio('PyTorch'):.1f}",
         ]
         for number, o in outcomes.items()
     )
-    text = table(header, rows) + "\n"
-    selections = [o for number, o in outcomes.items() if number <= 11]
-    for name, group in ((f"all {len(outcomes)} rows", list(outcomes.values())), ("rows 1 to 11", selections)):
-        if len(group) == 11 or name.startswith("all"):
-            best, pytorch = (
-                statistics.geometric_mean(o.ratio(peer) for o in group) for peer in ("", "PyTorch")
-            )
-            text += f"\nGeometric mean of {name}: **{best:.1f}× the best peer, {pytorch:.1f}× PyTorch**."
-    return text
+    return table(header, rows)
+
+
+def describe_means(outcomes: dict[int, Outcome]) -> str:
+    """Runs the rows again, in a process whose allocator is left as it comes."""
+    os.environ["FRESH_PAGES"] = "1"
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        fresh = process.submit(race_selections).result()
+    del os.environ["FRESH_PAGES"]
+    races = {
+        "**peers reuse memory**": outcomes.values(),
+        "the same, with winnow on one thread": [replace(o, ours=o.one_thread) for o in outcomes.values()],
+        "peers on fresh pages": fresh.values(),
+    }
+    rows = (
+        [name, *(f"{statistics.geometric_mean(o.ratio(peer) for o in each):.1f}" for peer in ("", "PyTorch"))]
+        for name, each in races.items()
+    )
+    return table([f"Rows 1 to {len(outcomes)}, geometric mean", "× the best peer", "× PyTorch"], rows)
 
 
 def describe_programs(outcomes: dict[int, Outcome]) -> str:
@@ -198,15 +200,25 @@ def describe_programs(outcomes: dict[int, Outcome]) -> str:
         for number, o in outcomes.items()
     )
     text = table(["#", "Work", "winnow", "Scratch MiB", *THREADED_PEERS, "× best"], rows)
-    if expressions.ROWS.keys() <= outcomes.keys():
-        mean = statistics.geometric_mean(outcomes[number].ratio() for number in expressions.ROWS)
-        first, *_, last = expressions.ROWS
-        text += f"\n\nGeometric mean of rows {first} to {last}: **{mean:.2f}× the best peer**."
-    return text
+    groups = {
+        "16 to 21": [*expressions.ROWS],
+        "22 to 24, 28 and 29": [22, 23, 24, 28, 29],
+        "25 to 27": [25, 26, 27],
+    }
+    means = [
+        f"**{statistics.geometric_mean(outcomes[number].ratio() for number in numbers):.2f}** on rows {name}"
+        for name, numbers in groups.items()
+        if set(numbers) <= outcomes.keys()
+    ]
+    return text + (f"\n\nGeometric means against the best peer: {'; '.join(means)}." if means else "")
 
 
 def race_rows(rows: dict[int, Callable[[], Workload]], wanted: list[str]) -> dict[int, Outcome]:
     return {number: race(rows[number]()) for number in sorted(rows) if not wanted or str(number) in wanted}
+
+
+def race_selections() -> dict[int, Outcome]:
+    return race_rows(SELECTIONS, [])
 
 
 def main(wanted: list[str]) -> None:
@@ -215,6 +227,8 @@ def main(wanted: list[str]) -> None:
     if outcomes := race_rows(SELECTIONS, wanted):
         data = [asdict(o) | {"best": o.ratio(), "pytorch": o.ratio("PyTorch")} for o in outcomes.values()]
         report("rows", describe(outcomes), data)
+    if len(outcomes) == len(SELECTIONS):
+        report("means", describe_means(outcomes))
     if outcomes := race_rows(PROGRAMS, wanted):
         report("programs", describe_programs(outcomes))
     if not wanted or "dense" in wanted:

@@ -16,6 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import torch
 from harness import Work
+from traffic import Traffic
 
 LARGE = 2**24
 random = np.random.default_rng(1)
@@ -33,7 +34,7 @@ class Workload:
     setup: str = ""
     result: str = ""
     tolerance: float = 0.0  # relative to the largest expected value
-    necessary_bytes: int = 0
+    traffic: Traffic | None = None
     dense_of: dict[str, str] = field(
         default_factory=dict
     )  # inputs that take winnow's values of an expression
@@ -66,9 +67,11 @@ def masked_select(size: int, density: float) -> Workload:
         "JAX flatnonzero, take": compiled(lambda x, m: x[jnp.flatnonzero(m, size=count)], x, m),
     }
     title = f"`masked_select`, 2^{size.bit_length() - 1}, {density:.0%} true"
-    return Workload(
-        title, "x:masked_select(m)", {"x": x, "m": m}, spellings, necessary_bytes=5 * size + 4 * count
-    )
+    used_lines = np.flatnonzero(m.reshape(-1, 16).any(1))
+    traffic = Traffic((m, x), written=4 * count)
+    if len(used_lines) < size / 32:
+        traffic = Traffic((m,), x.reshape(-1, 16), used_lines, 4 * count)
+    return Workload(title, "x:masked_select(m)", {"x": x, "m": m}, spellings, traffic=traffic)
 
 
 def nonzero(density: float) -> Workload:
@@ -81,7 +84,9 @@ def nonzero(density: float) -> Workload:
         "JAX flatnonzero": compiled(partial(jnp.flatnonzero, size=count), m),
     }
     title = f"`nonzero`, 2^24, {density:.0%} true"
-    return Workload(title, "m:nonzero()", {"m": m}, spellings, ("result",), necessary_bytes=LARGE + 8 * count)
+    return Workload(
+        title, "m:nonzero()", {"m": m}, spellings, ("result",), traffic=Traffic((m,), written=8 * count)
+    )
 
 
 def pack() -> Workload:
@@ -99,9 +104,8 @@ def pack() -> Workload:
         "JAX nonzero, take": compiled(lambda x, m: x[jnp.nonzero(m, size=count)], x, m),
     }
     title = "pack `[32, 500, 1024]` by a sequence mask"
-    return Workload(
-        title, "x:masked_select(m)", {"x": x, "m": m}, spellings, necessary_bytes=2 * 4096 * count
-    )
+    traffic = Traffic((), x.reshape(-1, 1024), np.flatnonzero(m), 4096 * count)
+    return Workload(title, "x:masked_select(m)", {"x": x, "m": m}, spellings, traffic=traffic)
 
 
 def embedding_rows() -> tuple[np.ndarray, np.ndarray]:
@@ -120,7 +124,9 @@ def index_select() -> Workload:
         "JAX take": compiled(lambda x, i: x[i], x, i),
     }
     title = "`index_select` 65,536 rows of `[200000, 256]`"
-    return Workload(title, "x:index_select(1, i)", {"x": x, "i": i}, spellings, ("i",), necessary_bytes=2**27)
+    return Workload(
+        title, "x:index_select(1, i)", {"x": x, "i": i}, spellings, ("i",), traffic=Traffic((), x, i, 2**26)
+    )
 
 
 def gather() -> Workload:
@@ -134,7 +140,7 @@ def gather() -> Workload:
         "JAX take": compiled(lambda x, i: x[:, i], x, i),
     }
     title, lua = "`gather` `[4096, 1024]` by 4,096 positions, expanded", "x:gather(2, i:expand(4096, -1))"
-    return Workload(title, lua, {"x": x, "i": i}, spellings, ("i",), necessary_bytes=5 * LARGE)
+    return Workload(title, lua, {"x": x, "i": i}, spellings, ("i",), traffic=Traffic((x,), written=2**26))
 
 
 def take() -> Workload:
@@ -149,7 +155,8 @@ def take() -> Workload:
         "PyTorch gather": lambda: tx.gather(0, ti),
         "JAX take": compiled(lambda x, i: x[i], x, i),
     }
-    return Workload("`take` 2^22 random elements of 2^24", "x:take(i)", {"x": x, "i": i}, spellings, ("i",))
+    title, traffic = "`take` 2^22 random elements of 2^24", Traffic((), x, i, 2**24)
+    return Workload(title, "x:take(i)", {"x": x, "i": i}, spellings, ("i",), traffic=traffic)
 
 
 def sequence_mask() -> Workload:
@@ -163,12 +170,15 @@ def sequence_mask() -> Workload:
         "JAX arange < n": compiled(lambda n: jnp.arange(4096) < n[:, None], n),
     }
     lua = "wn.sequence_mask(n, {maxlen = 4096})"
-    return Workload("`sequence_mask`, 4,096 × 4,096", lua, {"n": n}, spellings, necessary_bytes=LARGE)
+    return Workload(
+        "`sequence_mask`, 4,096 × 4,096", lua, {"n": n}, spellings, traffic=Traffic(written=LARGE)
+    )
 
 
 def masked_fill() -> Workload:
     x, m = floats(LARGE), random.random(LARGE) < 0.5
     a, b, c, d, tm, one = x.copy(), x.copy(), tensor(x.copy()), tensor(x.copy()), tensor(m), torch.tensor(1.0)
+    spare = x.copy()
 
     def in_place(
         target: np.ndarray, write: Callable[..., None], *arguments: Any, **keywords: Any
@@ -188,7 +198,7 @@ def masked_fill() -> Workload:
         {"x": x, "m": m},
         spellings,
         result="x",
-        necessary_bytes=9 * LARGE,
+        traffic=Traffic((m, spare), written=spare),
     )
 
 
@@ -205,9 +215,7 @@ def masked_sum() -> Workload:
         "JAX where, sum": compiled(lambda x, m: jnp.where(m, x, 0).sum(), x, m),
     }
     title = "`x[mask]:sum()`, 2^24, 50% true"
-    return Workload(
-        title, "x[m]:sum()", {"x": x, "m": m}, spellings, tolerance=1e-3, necessary_bytes=5 * LARGE
-    )
+    return Workload(title, "x[m]:sum()", {"x": x, "m": m}, spellings, tolerance=1e-3, traffic=Traffic((m, x)))
 
 
 def row_sum() -> Workload:
@@ -222,7 +230,7 @@ def row_sum() -> Workload:
     }
     title = "`x[idx]:sum(1)` on row 8's data"
     return Workload(
-        title, "x[i]:sum(1)", {"x": x, "i": i}, spellings, ("i",), tolerance=1e-3, necessary_bytes=2**26
+        title, "x[i]:sum(1)", {"x": x, "i": i}, spellings, ("i",), tolerance=1e-3, traffic=Traffic((), x, i)
     )
 
 
@@ -238,6 +246,7 @@ def codebook_product() -> Workload:
         spellings,
         setup="c = wn.cluster(w, 16)",
         tolerance=1e-4,
+        traffic=Traffic((np.ones(w.size // 2, np.uint8),)),
         dense_of={"w": "c"},
     )
 

@@ -5,7 +5,11 @@ bench = BUILD=$(BUILD) $(PEERS_PYTHON) scripts/bench/$(1).py
 
 .PHONY: bench bench-sweep bench-jobs bench-packed bench-memory performance demo check-pack
 
-bench: all $(PEERS) ## Time the workloads beside NumPy, PyTorch, Arrow and JAX, which it installs
+$(BUILD)/bench/traffic.so: scripts/bench/traffic.c
+	@mkdir -p $(@D)
+	$(call brief,CC)$(CC) $(PROJECT_CFLAGS) -O3 -march=native -shared $< -o $@
+
+bench: all $(PEERS) $(BUILD)/bench/traffic.so ## Time the workloads beside NumPy, PyTorch, Arrow and JAX, which it installs
 	$(call bench,race) $(ARGS)
 	$(if $(ARGS),,$(call bench,small))
 
