@@ -5,7 +5,7 @@
 #include "cpu/iterator/lines.h"
 #include "cpu/pool.h"
 
-enum { TASK_ELEMENTS = 32 * WN_TILE };
+enum { TASK_TILES = 32 };
 
 typedef struct source {
     wn_iterator iterator;
@@ -19,6 +19,7 @@ typedef struct apply_job {
     int count;
     wn_dtype compute, result;
     bool bypasses;
+    int64_t tile; /* elements in a step */
     wn_iterator out;
     source inputs[WN_MAX_INPUTS];
 } apply_job;
@@ -38,6 +39,10 @@ static bool run_directly(const apply_job *job, const wn_array *out, const wn_arr
         const wn_array *input = &inputs[i];
         if (input->data || input->dtype != job->compute || job->compute == WN_BOOL) {
             from[i] = dense_data(input, job->compute);
+        } else if (wn_width(job->compute) < 4) {
+            wn_rows()->fill((char *)&tiles[i], length * wn_width(job->compute), &input->constant,
+                            wn_width(job->compute));
+            from[i] = &tiles[i];
         } else if (wn_width(job->compute) == 4) {
             for (int64_t k = 0; k < length; k++) tiles[i].i32[k] = input->constant.i32;
             from[i] = &tiles[i];
@@ -67,7 +72,16 @@ static int64_t period_of(const wn_iterator *iterator) {
     return period <= WN_TILE ? period : 0;
 }
 
+/* A tile of narrow elements is done too soon to repay finding it, so single runs go in longer steps. */
+static int64_t tile_for(const apply_job *job) {
+    bool are_runs = job->out.run == job->out.length;
+    for (int i = 0; i < job->count; i++)
+        are_runs &= job->inputs[i].period || job->inputs[i].iterator.run == job->out.length;
+    return are_runs ? wn_max(WN_TILE, WN_TILE * 4 / wn_width(job->compute)) : WN_TILE;
+}
+
 static int64_t next_step(const apply_job *job, int64_t first, int64_t end) {
+    if (job->tile > WN_TILE) return wn_min(job->tile, end - first);
     int64_t step = wn_iterator_step(&job->out, first, end);
     for (int i = 0; i < job->count; i++) {
         if (!job->inputs[i].period) step = wn_iterator_step(&job->inputs[i].iterator, first, first + step);
@@ -89,13 +103,14 @@ static void write_tile(const apply_job *job, int64_t first, int64_t count, const
 static void apply_stretch(void *argument, int64_t task, int worker) {
     (void)worker;
     const apply_job *job = argument;
-    int64_t start = task * TASK_ELEMENTS, end = wn_min(start + TASK_ELEMENTS, job->out.length);
+    int64_t start = task * TASK_TILES * job->tile,
+            end = wn_min(start + TASK_TILES * job->tile, job->out.length);
     /* A repeating input is read once, far enough that a tile can start anywhere in its first period. */
     wn_tile tiles[WN_MAX_INPUTS][2];
     for (int i = 0; i < job->count; i++) {
         const source *input = &job->inputs[i];
         if (!input->period) continue;
-        wn_iterator_fetch(&input->iterator, start, wn_min(end - start, WN_TILE + input->period - 1),
+        wn_iterator_fetch(&input->iterator, start, wn_min(end - start, job->tile + input->period - 1),
                           job->compute, tiles[i]);
     }
     for (int64_t first = start, count; first < end; first += count) {
@@ -131,7 +146,9 @@ bool wn_cpu_apply(wn_context *cx, wn_op op, wn_dtype compute, const wn_array *ou
     job.kernels = WN_CHOSEN(wn_apply_portable, wn_apply_avx2);
     job.op = op;
     job.count = wn_op_inputs(op);
-    job.compute = compute;
+    wn_dtype common = WN_BOOL;
+    for (int i = 0; compute == WN_INT32 && i < job.count; i++) common = wn_promote(common, inputs[i].dtype);
+    job.compute = compute = wn_lane_dtype(op, compute, common, out->dtype);
     job.result = wn_op_typing(op) == WN_TESTS ? WN_BOOL : compute;
     int64_t length = wn_layout_numel(&out->layout);
     if (length <= WN_TILE && run_directly(&job, out, inputs, length)) return true;
@@ -147,6 +164,7 @@ bool wn_cpu_apply(wn_context *cx, wn_op op, wn_dtype compute, const wn_array *ou
         is_apart &= inputs[i].data != out->data;
     }
     job.bypasses = is_apart && length * wn_width(out->dtype) >= WN_BYPASS_BYTES;
-    if (is_apart && length > TASK_ELEMENTS && !untranspose(cx, &job, out, inputs)) return false;
-    return wn_parallel(cx, wn_ceil_div(length, TASK_ELEMENTS), apply_stretch, &job);
+    if (is_apart && length > TASK_TILES * WN_TILE && !untranspose(cx, &job, out, inputs)) return false;
+    job.tile = tile_for(&job);
+    return wn_parallel(cx, wn_ceil_div(length, TASK_TILES * job.tile), apply_stretch, &job);
 }

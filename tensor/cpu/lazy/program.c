@@ -65,7 +65,7 @@ static const void *load(const wn_iterator *leaf, const wn_strip *where, void *sl
     return slot;
 }
 
-/* `values` is NULL for a constant. */
+/* `values` is NULL for a constant, whose first bytes are its value in any narrower integer that holds it. */
 static const void *as_dtype(const wn_argument *argument, const void *values, wn_dtype dtype, int64_t count,
                             void *room) {
     if (values && argument->dtype == dtype) return values;
@@ -74,13 +74,28 @@ static const void *as_dtype(const wn_argument *argument, const void *values, wn_
     return room;
 }
 
+/* A step's constants are of its `compute`, but may fit narrower lanes. */
+static wn_dtype lanes_for(const wn_step *step) {
+    if (step->compute != WN_INT32) return step->compute;
+    wn_dtype common = WN_BOOL;
+    const wn_argument *end = step->arguments + step->count;
+    for (const wn_argument *a = step->arguments; a < end; a++)
+        if (a->slot != WN_NO_SLOT) common = wn_promote(common, a->dtype);
+    for (const wn_argument *a = step->arguments; a < end; a++) {
+        if (a->slot == WN_NO_SLOT &&
+            (a->constant.i32 < wn_lowest(common) || a->constant.i32 > wn_highest(common)))
+            return WN_INT32;
+    }
+    return wn_lane_dtype(step->op, WN_INT32, common, step->dtype);
+}
+
 static void apply(const wn_step *step, const void **inputs, int64_t count, char *spare, int64_t pitch,
                   void *out) {
-    wn_dtype given = wn_op_typing(step->op) == WN_TESTS ? WN_BOOL : step->compute;
+    wn_dtype lanes = lanes_for(step), given = wn_op_typing(step->op) == WN_TESTS ? WN_BOOL : lanes;
     void *result = given == step->dtype ? out : spare + WN_MAX_INPUTS * pitch;
     for (int i = 0; i < step->count; i++)
-        inputs[i] = as_dtype(&step->arguments[i], inputs[i], step->compute, count, spare + i * pitch);
-    WN_CHOSEN(wn_apply_portable, wn_apply_avx2)->run(step->op, step->compute, result, inputs, count);
+        inputs[i] = as_dtype(&step->arguments[i], inputs[i], lanes, count, spare + i * pitch);
+    WN_CHOSEN(wn_apply_portable, wn_apply_avx2)->run(step->op, lanes, result, inputs, count);
     if (result != out) wn_cast(out, step->dtype, result, given, count);
 }
 

@@ -157,6 +157,8 @@ bool wn_fuse(wn_fused *code, const wn_program *program, const wn_iterator *leave
     if (program->leaf_count == 0 || program->leaf_count > WN_FUSED_LEAVES ||
         program->slot_count > WN_FUSED_SLOTS || last->kind != WN_STEP_APPLY)
         return false;
+    /* One test alone has nothing to keep in registers, and its kernel gives bools sooner. */
+    if (last->dtype == WN_BOOL && program->step_count == program->leaf_count + 1) return false;
     code->leaf_count = (int)program->leaf_count;
     code->operand_count = code->first_constant = code->leaf_count + (int)program->slot_count;
     for (int k = 0; k < code->operand_count; k++)

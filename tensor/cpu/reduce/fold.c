@@ -17,10 +17,14 @@ enum {
     /* An expression adds so many rows in float32, as many as a lane of a tile takes. */
     COMPUTED_ROWS = 32,
     /* Elements folded between two looks at the interrupt flag. */
-    STRETCH = 1 << 20
+    STRETCH = 1 << 20,
+    /* A fold that may stop looks after this many, and then whenever it has seen four times as many. */
+    FIRST_LOOK = 256
 };
 
-static const wn_fold_kernels *kernels_for(wn_fold_kind kind) {
+static const wn_fold_kernels *kernels_for(const wn_fold *fold) {
+    wn_fold_kind kind = fold->kind;
+    if (wn_fold_is_narrow(fold)) return WN_CHOSEN(wn_fold_narrow_portable, wn_fold_narrow_avx2);
     if (kind == WN_FOLD_COMBINER) return WN_CHOSEN(wn_fold_combiner_portable, wn_fold_combiner_avx2);
     if (kind == WN_FOLD_EXP_SUM) return WN_CHOSEN(wn_fold_logsumexp_portable, wn_fold_logsumexp_avx2);
     return WN_CHOSEN(wn_fold_portable, wn_fold_avx2);
@@ -31,8 +35,8 @@ static void transpose(void *to, const void *from, int64_t rows, int64_t columns,
 }
 
 static wn_dtype reading_dtype(wn_reduction how, wn_fold_kind kind, wn_dtype in, wn_dtype out) {
-    if (kind == WN_FOLD_COUNT) return wn_width(in) == 1 ? in : wn_keyed_dtype(in);
-    if (kind == WN_FOLD_EXTREME || kind == WN_FOLD_ARG) return wn_keyed_dtype(in);
+    if (kind == WN_FOLD_COUNT) return in;
+    if (kind == WN_FOLD_EXTREME || kind == WN_FOLD_ARG) return wn_is_float(in) ? wn_keyed_dtype(in) : in;
     if (wn_is_float(in)) return out == WN_FLOAT64 && kind == WN_FOLD_SUM ? WN_FLOAT64 : wn_keyed_dtype(in);
     bool is_real = wn_is_float(out) || how == WN_REDUCE_MEAN || how == WN_REDUCE_VAR;
     return is_real ? WN_FLOAT64 : wn_keyed_dtype(in);
@@ -43,8 +47,8 @@ void wn_folder_open(wn_folder *folder, const wn_context *cx, wn_reduction how, d
     wn_fold_kind kind = how == WN_REDUCE_SUM && in->dtype == WN_BOOL ? WN_FOLD_COUNT : wn_fold_kind_of(how);
     wn_ordering ordering = {.flip = how == WN_REDUCE_MIN || how == WN_REDUCE_ARGMIN ? -1 : 0};
     folder->cx = cx;
-    folder->kernels = kernels_for(kind);
     folder->fold = (wn_fold){how, kind, reading_dtype(how, kind, in->dtype, out_dtype), ordering, correction};
+    folder->kernels = kernels_for(&folder->fold);
     folder->inner = inner;
     wn_iterator_open(&folder->in, in);
 }
@@ -121,6 +125,8 @@ static int64_t fold_one_column(const wn_folder *folder, wn_accumulators into, in
                                int64_t length) {
     wn_tile tile;
     int64_t count = wn_min(length, STRETCH);
+    if (length > WN_TILE && wn_fold_may_stop(&folder->fold))
+        count = wn_min(count, wn_max(FIRST_LOOK, 3 * seen));
     if (is_masked_float_sum(folder)) {
         into.value->f64 = (seen ? into.value->f64 : 0) + sum_under_bitmap(&folder->in.array, first, count);
         return count;
@@ -176,6 +182,12 @@ static int64_t fold_many_columns(const wn_folder *folder, wn_accumulators into, 
     return count;
 }
 
+static bool all_are_decided(const wn_fold *fold, const wn_cell *value, int64_t seen, int64_t count) {
+    for (int64_t j = 0; j < count; j++)
+        if (!wn_fold_is_decided(fold, value[j], seen)) return false;
+    return true;
+}
+
 static void fold_block(const wn_folder *folder, wn_accumulators into, int64_t first, int64_t length,
                        int64_t width) {
     int64_t seen = 0;
@@ -188,7 +200,8 @@ static void fold_block(const wn_folder *folder, wn_accumulators into, int64_t fi
         } else {
             seen += fold_many_columns(folder, into, seen, start, left, width);
         }
-    } while (seen < length && !wn_should_stop(folder->cx));
+    } while (seen < length && !all_are_decided(&folder->fold, into.value, seen, width) &&
+             !wn_should_stop(folder->cx));
 }
 
 /* [blocks, length, inner] becomes [length, blocks, inner], whose rows are long. */

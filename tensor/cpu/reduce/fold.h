@@ -36,6 +36,28 @@ typedef struct wn_fold {
     double correction;
 } wn_fold;
 
+/* Counts and extremes of elements of one or two bytes have kernels and keys of their own. */
+static inline bool wn_fold_is_narrow(const wn_fold *fold) {
+    return wn_width(fold->dtype) < 4;
+}
+
+static inline int64_t wn_top_key(const wn_fold *narrow) {
+    return narrow->dtype == WN_BOOL ? 1 : wn_width(narrow->dtype) == 1 ? UINT8_MAX : UINT16_MAX;
+}
+
+/* Whether one element can decide the result, as a true one decides `any`. */
+static inline bool wn_fold_may_stop(const wn_fold *fold) {
+    return fold->how == WN_REDUCE_ANY || fold->how == WN_REDUCE_ALL ||
+           (wn_picks_element(fold->how) && wn_fold_is_narrow(fold));
+}
+
+/* Whether such an element is among the `seen`. The accumulator then stands for all the later ones too. */
+static inline bool wn_fold_is_decided(const wn_fold *fold, wn_cell value, int64_t seen) {
+    if (fold->how == WN_REDUCE_ANY) return value.i64 > 0;
+    if (fold->how == WN_REDUCE_ALL) return value.i64 < seen;
+    return wn_fold_may_stop(fold) && value.i64 == wn_top_key(fold);
+}
+
 typedef struct wn_accumulators {
     wn_cell *value, *extra;
 } wn_accumulators;
@@ -68,6 +90,7 @@ typedef struct wn_fold_kernels {
 } wn_fold_kernels;
 
 extern const wn_fold_kernels wn_fold_portable, wn_fold_avx2;
+extern const wn_fold_kernels wn_fold_narrow_portable, wn_fold_narrow_avx2;
 extern const wn_fold_kernels wn_fold_combiner_portable, wn_fold_combiner_avx2;
 extern const wn_fold_kernels wn_fold_logsumexp_portable, wn_fold_logsumexp_avx2;
 

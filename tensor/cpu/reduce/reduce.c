@@ -23,6 +23,8 @@ typedef struct job {
     int64_t outer, length;
     int64_t blocks_per_task, panel_width, panels, part_length, parts;
     wn_accumulators partials; /* [parts, outer, inner], if there are several parts */
+    /* How many parts count. With one result, none does after a part that decides it. */
+    _Atomic int64_t needed_parts;
 } job;
 
 static bool is_in(uint32_t dims, int dim) {
@@ -121,18 +123,26 @@ static void write_results(const job *work, wn_accumulators all, int64_t first, i
     wn_iterator_write(&work->out, first, count, wn_fold_result_dtype(fold), all.value);
 }
 
+static void drop_parts_after(job *work, int64_t part) {
+    int64_t needed = atomic_load(&work->needed_parts);
+    while (part + 1 < needed && !atomic_compare_exchange_weak(&work->needed_parts, &needed, part + 1))
+        continue;
+}
+
 /* At most a tile of results: several whole blocks, or some columns of one. */
-static void reduce_tile(const job *work, int64_t part, int64_t block, int64_t blocks, int64_t column,
+static void reduce_tile(job *work, int64_t part, int64_t block, int64_t blocks, int64_t column,
                         int64_t width) {
     wn_accumulator_tile tile;
     wn_accumulators into = {tile.value, tile.extra};
     int64_t inner = work->folder.inner, row = part * work->part_length, result = block * inner + column;
-    wn_fold_blocks(&work->folder, into, (block * work->length + row) * inner + column, blocks,
-                   wn_min(work->part_length, work->length - row), width);
+    int64_t length = wn_min(work->part_length, work->length - row);
+    wn_fold_blocks(&work->folder, into, (block * work->length + row) * inner + column, blocks, length, width);
     if (work->parts == 1) {
         write_results(work, into, result, blocks * width);
         return;
     }
+    if (work->out.length == 1 && wn_fold_is_decided(&work->folder.fold, into.value[0], length))
+        drop_parts_after(work, part);
     /* Copied only now, since neighbouring parts share cache lines. */
     wn_accumulators kept = wn_accumulators_from(work->partials, part * work->outer * inner + result);
     memcpy(kept.value, into.value, (size_t)width * sizeof(wn_cell));
@@ -141,8 +151,9 @@ static void reduce_tile(const job *work, int64_t part, int64_t block, int64_t bl
 
 static void reduce_task(void *argument, int64_t task, int worker) {
     (void)worker;
-    const job *work = argument;
+    job *work = argument;
     int64_t inner = work->folder.inner, part = task % work->parts, unit = task / work->parts;
+    if (part > 0 && part >= atomic_load(&work->needed_parts)) return;
     int64_t first_block = unit / work->panels * work->blocks_per_task;
     int64_t end_block = wn_min(work->outer, first_block + work->blocks_per_task);
     int64_t first_column = unit % work->panels * work->panel_width;
@@ -176,7 +187,9 @@ static bool reduce_in_parts(wn_context *cx, job *work, int64_t tasks) {
         wn_storage_new(cx, &wn_cpu_backend, (size_t)count * 2 * sizeof(wn_cell));
     if (!scratch) return false;
     work->partials = (wn_accumulators){(wn_cell *)scratch->data, (wn_cell *)scratch->data + count};
+    atomic_init(&work->needed_parts, work->parts);
     if (!wn_parallel(cx, tasks, reduce_task, work) || !wn_may_continue(cx)) return false;
+    work->parts = atomic_load(&work->needed_parts);
     merge_parts(work);
     return true;
 }

@@ -5,6 +5,13 @@
 #include "core/op_list.h"
 #include "cpu/isa.h"
 
+/* The dtype to run an operation in: that of its inputs, `common`, if they are 8- or 16-bit integers and the
+ * result is to be no wider. Wrapping at once gives what wrapping later would, and fills more lanes. */
+static inline wn_dtype wn_lane_dtype(wn_op op, wn_dtype compute, wn_dtype common, wn_dtype out) {
+    bool is_narrow = compute == WN_INT32 && wn_is_integer(common) && wn_width(common) < 4;
+    return is_narrow && (out == common || wn_op_typing(op) == WN_TESTS) ? common : compute;
+}
+
 typedef struct wn_apply_kernels {
     /* Inputs are of `compute`, and so is `out` unless the operation gives bool. `out` may be an input.
      * A result depends on its own inputs alone, never on its neighbours or its position. */

@@ -6,6 +6,7 @@
 #define WN_CPU_ELEMENTWISE_KERNELS_VECTOR_MATH_H
 
 #include "core/op_math.h"
+#include "cpu/elementwise/kernels/vector_power.h"
 
 #include <immintrin.h>
 #include <sleef.h>
@@ -29,18 +30,6 @@ WN_SHARED __m256 wn_vector_erf(__m256 a) {
     __m256 is_far = _mm256_cmp_ps(x, _mm256_set1_ps(3.92F), _CMP_GE_OQ);
     return _mm256_or_ps(sign, _mm256_blendv_ps(_mm256_min_ps(one, x * p / q), one, is_far));
 }
-
-WN_SHARED __m256 wn_size_f(__m256 a) {
-    return _mm256_andnot_ps(_mm256_set1_ps(-0.0F), a);
-}
-
-WN_SHARED __m256d wn_size_d(__m256d a) {
-    return _mm256_andnot_pd(_mm256_set1_pd(-0.0), a);
-}
-
-/* Each lane of a where a comparison holds, and of b elsewhere. */
-#define WN_CHOOSE_F(holds, a, b) _mm256_blendv_ps(b, a, (__m256)(holds))
-#define WN_CHOOSE_D(holds, a, b) _mm256_blendv_pd(b, a, (__m256d)(holds))
 
 /* SLEEF reduces an angle in one of three ways, and its releases choose by the largest lane. So lanes on
  * different sides of its two bounds go in separate calls. */
@@ -70,6 +59,52 @@ WN_SHARED __m256d wn_logaddexp_d(__m256d a, __m256d b) {
     return _mm256_max_pd(a, b) + Sleef_log1pd4_u10avx2(Sleef_expd4_u10avx2(gap));
 }
 
+static __attribute__((noinline, unused)) double wn_meaning_of_division(wn_op op, wn_dtype compute, double a,
+                                                                       double b) {
+    wn_value x = wn_float_value((float)a, a), y = wn_float_value((float)b, b);
+    if (compute == WN_FLOAT32)
+        return (op == WN_OP_REMAINDER ? wn_op_remainder(x, y) : wn_op_floor_divide(x, y)).f;
+    return (op == WN_OP_REMAINDER ? wn_op_remainder(x, y) : wn_op_floor_divide(x, y)).d;
+}
+
+/* A remainder or a floored quotient, bit for bit as its meaning has it. While the rounded quotient keeps its
+ * units, it is the true one or one more, so a fused multiply-add gives fmod exactly. */
+WN_SHARED __m256 wn_divided_f(wn_op op, __m256 a, __m256 b) {
+    __m256 ratio = a / b, whole = _mm256_floor_ps(wn_size_f(ratio)), sign = _mm256_set1_ps(-0.0F);
+    __m256 size = _mm256_fnmadd_ps(whole, wn_size_f(b), wn_size_f(a));
+    __m256 rest = _mm256_or_ps(WN_CHOOSE_F(size < 0, size + wn_size_f(b), size), _mm256_and_ps(sign, a));
+    __m256 is_over = (__m256)((rest != 0) & ((rest < 0) ^ (b < 0))),
+           result = WN_CHOOSE_F(is_over, rest + b, rest);
+    if (op == WN_OP_FLOOR_DIVIDE) {
+        result = _mm256_round_ps((a - rest) / b - _mm256_and_ps(is_over, _mm256_set1_ps(1)), _MM_FROUND_RINT);
+        result = WN_CHOOSE_F(result == 0, _mm256_and_ps(sign, ratio), result);
+    }
+    int left = ~_mm256_movemask_ps((__m256)((whole < 0x1p24F) & (wn_size_f(b) < INFINITY))) & 0xFF;
+    for (; left; left &= left - 1) {
+        int lane = __builtin_ctz(left);
+        result[lane] = (float)wn_meaning_of_division(op, WN_FLOAT32, a[lane], b[lane]);
+    }
+    return result;
+}
+
+WN_SHARED __m256d wn_divided_d(wn_op op, __m256d a, __m256d b) {
+    __m256d ratio = a / b, whole = _mm256_floor_pd(wn_size_d(ratio)), sign = _mm256_set1_pd(-0.0);
+    __m256d size = _mm256_fnmadd_pd(whole, wn_size_d(b), wn_size_d(a));
+    __m256d rest = _mm256_or_pd(WN_CHOOSE_D(size < 0, size + wn_size_d(b), size), _mm256_and_pd(sign, a));
+    __m256d is_over = (__m256d)((rest != 0) & ((rest < 0) ^ (b < 0))),
+            result = WN_CHOOSE_D(is_over, rest + b, rest);
+    if (op == WN_OP_FLOOR_DIVIDE) {
+        result = _mm256_round_pd((a - rest) / b - _mm256_and_pd(is_over, _mm256_set1_pd(1)), _MM_FROUND_RINT);
+        result = WN_CHOOSE_D(result == 0, _mm256_and_pd(sign, ratio), result);
+    }
+    int left = ~_mm256_movemask_pd((__m256d)((whole < 0x1p53) & (wn_size_d(b) < (double)INFINITY))) & 0xF;
+    for (; left; left &= left - 1) {
+        int lane = __builtin_ctz(left);
+        result[lane] = wn_meaning_of_division(op, WN_FLOAT64, a[lane], b[lane]);
+    }
+    return result;
+}
+
 /* A row is X(id, its eight floats, its four doubles), of the inputs a, b and c. */
 /* clang-format off */
 #define WN_VECTOR_OPS(X) \
@@ -84,7 +119,9 @@ WN_SHARED __m256d wn_logaddexp_d(__m256d a, __m256d b) {
     X(WN_OP_TAN,       wn_by_size_f(Sleef_tanf8_u10avx2, a), wn_by_size_d(Sleef_tand4_u10avx2, a)) \
     X(WN_OP_TANH,      Sleef_tanhf8_u35avx2(a),              Sleef_tanhd4_u10avx2(a)) \
     X(WN_OP_ERF,       wn_vector_erf(a),                     Sleef_erfd4_u10avx2(a)) \
-    X(WN_OP_POW,       Sleef_powf8_u10avx2(a, b),            Sleef_powd4_u10avx2(a, b)) \
+    X(WN_OP_POW,       wn_power_f(a, b),                     wn_power_d(a, b)) \
+    X(WN_OP_REMAINDER, wn_divided_f(op, a, b),               wn_divided_d(op, a, b)) \
+    X(WN_OP_FLOOR_DIVIDE, wn_divided_f(op, a, b),            wn_divided_d(op, a, b)) \
     X(WN_OP_LOGADDEXP, wn_logaddexp_f(a, b),                 wn_logaddexp_d(a, b)) \
     X(WN_OP_SIGMOID,   1.0F / (1.0F + Sleef_expf8_u10avx2(-a)), \
                        1.0 / (1.0 + Sleef_expd4_u10avx2(-a))) \
@@ -165,7 +202,8 @@ WN_SHARED void wn_vector_loop(wn_op op, wn_dtype compute, char *out, const char 
     for (; at + sizeof(__m256) <= bytes; at += sizeof(__m256))
         wn_vector_step(op, compute, out + at, a + at, b + at, c + at);
     if (at == bytes) return;
-    __m256 x = {0}, y = {0}, z = {0};
+    /* The spare lanes hold no zero divisor, which would take the slow way. */
+    __m256 x = {0}, y = _mm256_set1_ps(1), z = {0};
     memcpy(&x, a + at, bytes - at);
     memcpy(&y, b + at, bytes - at);
     memcpy(&z, c + at, bytes - at);

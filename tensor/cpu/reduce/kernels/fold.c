@@ -38,7 +38,6 @@ WN_SHARED uint64_t whole_at(variant v, const void *values, int64_t i) {
 }
 
 WN_SHARED bool is_nonzero(variant v, const void *values, int64_t i) {
-    if (v.dtype == WN_UINT8) return ((const uint8_t *)values)[i] != 0;
     return wn_is_float(v.dtype) ? real_at(v, values, i) != 0 : whole_at(v, values, i) != 0;
 }
 
@@ -144,14 +143,9 @@ WN_SHARED double sum_around(variant v, const void *values, int count, double cen
 }
 
 WN_SHARED int64_t count_of(variant v, const void *values, int count) {
-    /* The narrowest counter that cannot overflow fills the most lanes. */
-    uint16_t of_bytes = 0;
-    uint32_t of_others = 0;
-    for (int i = 0; i < count; i++) {
-        of_bytes += v.dtype == WN_UINT8 && is_nonzero(v, values, i);
-        of_others += v.dtype != WN_UINT8 && is_nonzero(v, values, i);
-    }
-    return of_bytes + of_others;
+    uint32_t found = 0;
+    for (int i = 0; i < count; i++) found += is_nonzero(v, values, i);
+    return found;
 }
 
 WN_SHARED int64_t highest_key(variant v, const void *values, int count) {
@@ -364,10 +358,8 @@ WN_SHARED void serve_kind(const wn_fold *fold, wn_fold_kind kind, request r) {
         serve((variant){kind, WN_FLOAT64, ordering}, r);
     } else if (fold->dtype == WN_INT32) {
         serve((variant){kind, WN_INT32, ordering}, r);
-    } else if (fold->dtype == WN_INT64 || kind != WN_FOLD_COUNT) {
-        serve((variant){kind, WN_INT64, ordering}, r);
     } else {
-        serve((variant){kind, WN_UINT8, ordering}, r);
+        serve((variant){kind, WN_INT64, ordering}, r);
     }
 }
 
@@ -461,6 +453,7 @@ WN_SHARED void transpose_by_width(char *to, const char *from, int64_t height, in
 static void transpose(void *to, const void *from, int64_t height, int64_t columns, int64_t width) {
     switch (width) {
     case 1: transpose_by_width(to, from, height, columns, 1); break;
+    case 2: transpose_by_width(to, from, height, columns, 2); break;
     case 4: transpose_by_width(to, from, height, columns, 4); break;
     case 8: transpose_by_width(to, from, height, columns, 8); break;
     default: transpose_fixed(to, from, height, columns, width);
