@@ -28,19 +28,6 @@ typedef struct needs {
     int64_t least_panel;
 } needs;
 
-/* The order of the first leaf that does not broadcast, or NULL. */
-static const int *order_of_memory(const wn_program *program, int *order) {
-    for (const wn_array *leaf = program->leaves; leaf < program->leaves + program->leaf_count; leaf++) {
-        wn_layout distinct;
-        wn_layout_copy(&distinct, &leaf->layout);
-        wn_layout_unexpand(&distinct);
-        if (!wn_layout_same_shape(&distinct, &leaf->layout)) continue;
-        wn_layout_memory_order(&distinct, order);
-        return distinct.term_count ? NULL : order;
-    }
-    return NULL;
-}
-
 static bool check_divisors(wn_context *cx, const wn_graph *graph, bool waits);
 
 static bool prepare(wn_context *cx, wn_evaluation *evaluation, const wn_tensor *x, needs sink) {
@@ -52,10 +39,8 @@ static bool prepare(wn_context *cx, wn_evaluation *evaluation, const wn_tensor *
         return false;
     if (!wn_runs_in_strips(x, program))
         return wn_panels_open(cx, &evaluation->panels, program, x, wn_max(1, sink.least_panel));
-    int order[WN_MAX_DIMS];
-    evaluation->open = wn_cpu_program_open(cx, program, wn_layout_of(x),
-                                           sink.any_order ? order_of_memory(program, order) : NULL,
-                                           sink.counts, &evaluation->computed);
+    evaluation->open =
+        wn_cpu_program_open(cx, program, wn_layout_of(x), sink.any_order, sink.counts, &evaluation->computed);
     return evaluation->open != NULL;
 }
 
@@ -99,8 +84,8 @@ static bool check_divisors(wn_context *cx, const wn_graph *graph, bool waits) {
     return !asked || !waits || asked->synchronize(cx);
 }
 
-bool wn_prepare_store(wn_context *cx, wn_evaluation *evaluation, const wn_tensor *x) {
-    return prepare(cx, evaluation, x, (needs){.waits = true});
+bool wn_prepare_store(wn_context *cx, wn_evaluation *evaluation, const wn_tensor *x, bool is_plain) {
+    return prepare(cx, evaluation, x, (needs){.any_order = is_plain, .waits = true});
 }
 
 bool wn_run_store(wn_context *cx, const wn_evaluation *evaluation, const wn_array *out, wn_combine how,
@@ -123,7 +108,7 @@ bool wn_run_store(wn_context *cx, const wn_evaluation *evaluation, const wn_arra
 
 bool wn_lazy_copy(wn_context *cx, const wn_array *out, const wn_tensor *x) {
     WN_OWNED_EVALUATION wn_evaluation evaluation = {0};
-    return prepare(cx, &evaluation, x, (needs){0}) &&
+    return prepare(cx, &evaluation, x, (needs){.any_order = true}) &&
            wn_run_store(cx, &evaluation, out, WN_COMBINE_REPLACE, true);
 }
 

@@ -40,7 +40,7 @@ void wn_evaluation_release(wn_evaluation *evaluation);
 #define WN_OWNED_EVALUATION __attribute__((cleanup(wn_evaluation_release)))
 
 /* For a write, which waits for the check of its divisors, if it has any. */
-bool wn_prepare_store(wn_context *cx, wn_evaluation *evaluation, const wn_tensor *x);
+bool wn_prepare_store(wn_context *cx, wn_evaluation *evaluation, const wn_tensor *x, bool is_plain);
 
 /* The backend's `copy` if `is_plain`, or else its `scatter`. */
 bool wn_run_store(wn_context *cx, const wn_evaluation *evaluation, const wn_array *out, wn_combine how,

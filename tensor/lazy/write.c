@@ -83,7 +83,7 @@ bool wn_lazy_write(wn_context *cx, const wn_tensor *view, const wn_tensor *sourc
     WN_OWNED wn_tensor *ready = wn_layout_same_shape(wn_layout_of(safe), wn_layout_of(view))
                                     ? wn_retain(safe)
                                     : wn_expression_strided(cx, safe, &fitted.layout, true);
-    if (!ready || !wn_prepare_store(cx, &evaluation, ready)) return false;
+    if (!ready || !wn_prepare_store(cx, &evaluation, ready, job.is_plain)) return false;
     if (!evaluation.open && evaluation.panels.capacity < wn_numel(view) && !goes_by_parts(how)) {
         WN_OWNED wn_tensor *stored = wn_clone(cx, ready);
         return wn_write(cx, view, stored, how);

@@ -1,11 +1,20 @@
 /* Elementwise operations on the CPU. Every operand is an iterator in the output's memory order, and a task
- * takes a stretch of them a tile at a time, in place wherever elements lie side by side. */
+ * takes a stretch of them a tile at a time, in place wherever elements lie side by side. If an input lies
+ * another way, the same is done for each box. */
 #include "cpu/elementwise/kernels/apply.h"
 #include "cpu/backend.h"
+#include "cpu/iterator/boxes.h"
+#include "cpu/iterator/kernels/widths.h"
 #include "cpu/iterator/lines.h"
 #include "cpu/pool.h"
 
-enum { TASK_TILES = 32 };
+enum {
+    TASK_TILES = 32,
+    /* A box's lines of this length or more are used where they lie, and so many ahead are prefetched. */
+    LONG_LINE = 48,
+    LINES_AHEAD = 4,
+    LISTED_LINES = 128
+};
 
 typedef struct source {
     wn_iterator iterator;
@@ -54,15 +63,6 @@ static bool run_directly(const apply_job *job, const wn_array *out, const wn_arr
     }
     job->kernels->run(job->op, job->compute, to, from, length);
     return true;
-}
-
-static void open_in_order(wn_iterator *iterator, const wn_array *array, const int *order) {
-    wn_array permuted;
-    if (order) {
-        wn_array_copy(&permuted, array);
-        wn_layout_permute(&permuted.layout, order);
-    }
-    wn_iterator_open(iterator, order ? &permuted : array);
 }
 
 static int64_t period_of(const wn_iterator *iterator) {
@@ -127,18 +127,92 @@ static void apply_stretch(void *argument, int64_t task, int worker) {
     if (job->bypasses) wn_rows()->settle();
 }
 
-/* Tiles would take one element from each cache line of a transposed input. A copy takes it in bands, so one
- * such input is copied into a dense output that nothing else reads, and worked on there. */
-static bool untranspose(wn_context *cx, apply_job *job, const wn_array *out, const wn_array *inputs) {
+/* Returns whether some input lies another way than the output. */
+static bool open_operands(apply_job *job, const wn_array *out, const wn_array *inputs, const int *order) {
+    bool is_crosswise = false;
+    wn_iterator_open_in_order(&job->out, out, order);
     for (int i = 0; i < job->count; i++) {
         source *input = &job->inputs[i];
-        if (inputs[i].dtype != out->dtype || input->period || wn_iterator_band(&input->iterator) == 0)
-            continue;
-        job->bypasses = false;
-        wn_iterator_open(&input->iterator, out);
-        return wn_cpu_copy(cx, out, &inputs[i]);
+        wn_iterator_open_in_order(&input->iterator, &inputs[i], order);
+        input->period = period_of(&input->iterator);
+        is_crosswise |= input->iterator.slab && !input->period;
     }
-    return true;
+    job->tile = tile_for(job);
+    return is_crosswise;
+}
+
+/* The addresses of an operand's lines, and of LINES_AHEAD more that are only prefetched. */
+typedef struct line_list {
+    const wn_array *array; /* NULL if the lines are not runs */
+    int64_t starts[LISTED_LINES + LINES_AHEAD];
+} line_list;
+
+static void list_lines(line_list *list, const wn_iterator *operand, int64_t line, int64_t top,
+                       int64_t count) {
+    const wn_layout *layout = &operand->array.layout;
+    int64_t known = wn_min(count + LINES_AHEAD, operand->length / line - top), *starts = list->starts;
+    list->array = operand->run == operand->length || operand->run == line ? &operand->array : NULL;
+    if (!list->array) return;
+    if (layout->ndim > 1) wn_addresses(starts, layout, layout->ndim - 1, top, known);
+    for (int64_t i = 0; layout->ndim == 1 && i < known; i++) starts[i] = layout->offset + (top + i) * line;
+    /* The next box most likely goes on by the same step. */
+    int64_t step = known > 1 && layout->term_count == 0 ? starts[known - 1] - starts[known - 2] : 0;
+    for (int64_t i = known; i < count + LINES_AHEAD; i++) starts[i] = starts[i - 1] + step;
+}
+
+static char *take_line(const line_list *list, int64_t k, int64_t line) {
+    int64_t width = wn_width(list->array->dtype), later = list->starts[k + LINES_AHEAD] * width;
+    for (int64_t at = 0; list->array->layout.ndim > 1 && at < line * width; at += WN_CACHE_LINE)
+        wn_prefetch(list->array->data, later + at);
+    return list->array->data + list->starts[k] * width;
+}
+
+static void apply_lines(const apply_job *job, int64_t line, int64_t top, int64_t count) {
+    wn_tile tiles[WN_MAX_INPUTS], results;
+    line_list lists[WN_MAX_INPUTS], out;
+    const void *from[WN_MAX_INPUTS] = {0};
+    list_lines(&out, &job->out, line, top, count);
+    for (int i = 0; i < job->count; i++) list_lines(&lists[i], &job->inputs[i].iterator, line, top, count);
+    for (int64_t k = 0; k < count; k++) {
+        for (int i = 0; i < job->count; i++) {
+            const source *input = &job->inputs[i];
+            if (k > 0 && (input->period == 1 || input->period == line)) continue;
+            if (!lists[i].array) {
+                from[i] = wn_iterator_read(&input->iterator, (top + k) * line, line, job->compute, &tiles[i]);
+                continue;
+            }
+            from[i] = take_line(&lists[i], k, line);
+            if (lists[i].array->dtype == job->compute) continue;
+            wn_cast(&tiles[i], job->compute, from[i], lists[i].array->dtype, line);
+            from[i] = &tiles[i];
+        }
+        if (!out.array || job->bypasses) {
+            write_tile(job, (top + k) * line, line, from);
+            continue;
+        }
+        char *to = take_line(&out, k, line);
+        job->kernels->run(job->op, job->compute, out.array->dtype == job->result ? to : (char *)&results,
+                          from, line);
+        if (out.array->dtype != job->result) wn_cast(to, out.array->dtype, &results, job->result, line);
+    }
+}
+
+/* A box's runs are too short to find one by one, and too far apart for the hardware to prefetch. */
+static void apply_box(const void *argument, const wn_array *out, const wn_array *inputs, bool bypasses) {
+    apply_job job;
+    memcpy(&job, argument, offsetof(apply_job, out));
+    job.bypasses = bypasses;
+    open_operands(&job, out, inputs, NULL);
+    int64_t length = job.out.length, line = job.out.run;
+    for (int i = 0; i < job.count; i++) {
+        if (!job.inputs[i].period) line = wn_min(line, job.inputs[i].iterator.run);
+    }
+    if (line < LONG_LINE || line > WN_TILE) {
+        for (int64_t task = 0; task * TASK_TILES * job.tile < length; task++) apply_stretch(&job, task, 0);
+        return;
+    }
+    for (int64_t top = 0; top < length / line; top += LISTED_LINES)
+        apply_lines(&job, line, top, wn_min(LISTED_LINES, length / line - top));
 }
 
 bool wn_cpu_apply(wn_context *cx, wn_op op, wn_dtype compute, const wn_array *out, const wn_array *inputs) {
@@ -154,17 +228,9 @@ bool wn_cpu_apply(wn_context *cx, wn_op op, wn_dtype compute, const wn_array *ou
     if (length <= WN_TILE && run_directly(&job, out, inputs, length)) return true;
 
     int order[WN_MAX_DIMS];
-    bool is_dense = wn_layout_is_dense(&out->layout);
-    if (!is_dense) wn_layout_memory_order(&out->layout, order);
-    open_in_order(&job.out, out, is_dense ? NULL : order);
-    bool is_apart = is_dense;
-    for (int i = 0; i < job.count; i++) {
-        open_in_order(&job.inputs[i].iterator, &inputs[i], is_dense ? NULL : order);
-        job.inputs[i].period = period_of(&job.inputs[i].iterator);
-        is_apart &= inputs[i].data != out->data;
-    }
-    job.bypasses = is_apart && length * wn_width(out->dtype) >= WN_BYPASS_BYTES;
-    if (is_apart && length > TASK_TILES * WN_TILE && !untranspose(cx, &job, out, inputs)) return false;
-    job.tile = tile_for(&job);
+    if (open_operands(&job, out, inputs, wn_order_unless_dense(&out->layout, order)) && length > WN_TILE)
+        return wn_over_boxes(cx, out, inputs, job.count, apply_box, &job);
+    job.bypasses = job.out.run == length && length * wn_width(out->dtype) >= WN_BYPASS_BYTES;
+    for (int i = 0; i < job.count; i++) job.bypasses &= inputs[i].data != out->data;
     return wn_parallel(cx, wn_ceil_div(length, TASK_TILES * job.tile), apply_stretch, &job);
 }

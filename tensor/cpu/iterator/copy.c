@@ -1,5 +1,7 @@
-/* Copies go in the order of the output's memory, and straight between the operands when either is dense. */
+/* Copies go in the order of the output's memory, and straight between the operands when either is dense. If
+ * the input lies another way, they go by boxes. */
 #include "cpu/backend.h"
+#include "cpu/iterator/boxes.h"
 #include "cpu/iterator/lines.h"
 #include "cpu/ranges.h"
 
@@ -88,22 +90,20 @@ static int64_t element_cost(const wn_iterator *iterator) {
     return width + (layout->term_count ? extra : 8) / iterator->run;
 }
 
-static void open_iterators(copy_job *job, const wn_array *out, const wn_array *in) {
-    const wn_layout *layout = &out->layout;
-    bool has_terms = layout->term_count > 0 || in->layout.term_count > 0;
-    if (layout->ndim < 2 || (has_terms && in->data) || wn_layout_is_dense(layout)) {
-        wn_iterator_open(&job->out, out);
-        wn_iterator_open(&job->in, in);
-        return;
-    }
-    int order[WN_MAX_DIMS];
-    wn_layout_memory_order(layout, order);
-    wn_array permuted;
-    for (int side = 0; side < 2; side++) {
-        wn_array_copy(&permuted, side ? in : out);
-        wn_layout_permute(&permuted.layout, order);
-        wn_iterator_open(side ? &job->in : &job->out, &permuted);
-    }
+static void copy_box(const void *argument, const wn_array *out, const wn_array *in, bool bypasses) {
+    (void)argument;
+    copy_job job;
+    wn_iterator_open(&job.out, out);
+    wn_iterator_open(&job.in, in);
+    job.bypasses = bypasses && out->dtype == in->dtype;
+    copy_range(&job, 0, job.out.length);
+}
+
+/* Reading transposes by itself, which is the shortest way within the cache. */
+static bool needs_boxes(const copy_job *job) {
+    const wn_iterator *in = &job->in, *out = &job->out;
+    return in->slab && (out->run < out->length || in->array.dtype != out->array.dtype ||
+                        out->length * wn_width(out->array.dtype) > WN_NEAR_BYTES);
 }
 
 /* Whether all of in's positions hold one value, which it then casts. */
@@ -116,7 +116,10 @@ static bool find_constant(copy_job *job) {
 
 bool wn_cpu_copy(wn_context *cx, const wn_array *out, const wn_array *in) {
     copy_job job;
-    open_iterators(&job, out, in);
+    int room[WN_MAX_DIMS];
+    const int *order = wn_order_unless_dense(&out->layout, room);
+    wn_iterator_open_in_order(&job.out, out, order);
+    wn_iterator_open_in_order(&job.in, in, order);
     int64_t length = job.out.length;
     if (length <= WN_TILE && job.in.array.data) {
         job.bypasses = false;
@@ -125,8 +128,7 @@ bool wn_cpu_copy(wn_context *cx, const wn_array *out, const wn_array *in) {
     }
     int64_t cost = wn_max(element_cost(&job.out), element_cost(&job.in));
     if (find_constant(&job)) return wn_over_ranges(cx, length, cost, WN_TILE, fill_range, &job);
+    if (needs_boxes(&job)) return wn_over_boxes(cx, out, in, 1, copy_box, NULL);
     job.bypasses = out->dtype == in->dtype && length * wn_width(out->dtype) >= WN_BYPASS_BYTES;
-    int64_t band = wn_iterator_band(&job.in);
-    return wn_over_ranges(cx, length, cost, band > 0 && band <= length / 2 ? band : WN_TILE, copy_range,
-                          &job);
+    return wn_over_ranges(cx, length, cost, WN_TILE, copy_range, &job);
 }

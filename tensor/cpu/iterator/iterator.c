@@ -24,11 +24,23 @@ void wn_iterator_open(wn_iterator *iterator, const wn_array *array) {
     bool has_runs = layout->strides[last] == 1 && iterator->length > 0 && !iterator->is_computed;
     for (int t = 0; t < layout->term_count; t++) has_runs = has_runs && layout->terms[t].strides[last] == 0;
     iterator->run = has_runs ? layout->shape[last] : 1;
+    iterator->crosswise = last > 0 && !has_runs ? wn_crosswise_dim(layout, last) : -1;
+    iterator->slab = iterator->crosswise >= 0;
+    for (int d = last; iterator->slab && d > iterator->crosswise; d--) iterator->slab *= layout->shape[d];
     /* A single run is then found without its maps. */
     for (; has_runs && last == 0 && layout->term_count > 0; layout->term_count--) {
         const wn_term *term = &layout->terms[layout->term_count - 1];
         layout->offset += term->scale * wn_maps()->entry(&term->map, term->offset);
     }
+}
+
+void wn_iterator_open_in_order(wn_iterator *iterator, const wn_array *array, const int *order) {
+    wn_array permuted;
+    if (order) {
+        wn_array_copy(&permuted, array);
+        wn_layout_permute(&permuted.layout, order);
+    }
+    wn_iterator_open(iterator, order ? &permuted : array);
 }
 
 static int64_t left_in_run(const wn_iterator *iterator, int64_t first) {

@@ -22,11 +22,26 @@ typedef struct wn_iterator {
     int64_t length;
     /* Elements lie side by side in memory in runs of this many, the first starting at 0; 1 if they do not. */
     int64_t run;
+    /* If memory lies along a dimension other than the last, as a transpose's does: that dimension, and the
+     * elements in one of its positions. Otherwise `slab` is 0. */
+    int crosswise;
+    int64_t slab;
     /* An expression's elements are computed as they are read. They have no addresses and no windows. */
     bool is_computed;
 } wn_iterator;
 
 void wn_iterator_open(wn_iterator *iterator, const wn_array *array);
+
+/* The same with the dimensions in `order`, or as they are if that is NULL. */
+void wn_iterator_open_in_order(wn_iterator *iterator, const wn_array *array, const int *order);
+
+/* Sets `order` to that of a layout's memory, and returns it; or NULL if it is the row-major one of a dense
+ * layout. */
+static inline const int *wn_order_unless_dense(const wn_layout *layout, int *order) {
+    if (layout->ndim < 2 || wn_layout_is_dense(layout)) return NULL;
+    wn_layout_memory_order(layout, order);
+    return order;
+}
 
 /* How many elements to take from `first`, at least 1 and at most WN_TILE or `end - first`: it stops at the
  * end of a long run, so that tiles can be used in place. */

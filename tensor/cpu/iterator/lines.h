@@ -52,7 +52,12 @@ void wn_move_scattered(const wn_scattered *rows, int width, wn_direction directi
 /* Whether the addresses reach beyond WN_NEAR_BYTES. */
 bool wn_iterator_is_far(const wn_iterator *iterator);
 
-/* If moves of many elements transpose, how many make one band of whole cache lines; else 0. */
-int64_t wn_iterator_band(const wn_iterator *iterator);
+/* The dimension with the shortest steps, if the layout moves along `last` by longer ones; else -1. */
+int wn_crosswise_dim(const wn_layout *layout, int last);
+
+/* Reads or writes whole slabs from element `first` on, within one pass of the crosswise dimension, in no
+ * particular order. After a write that `bypasses` the cache, the row kernels' `settle` must follow. */
+void wn_move_slabs(const wn_iterator *iterator, int64_t first, int64_t slabs, wn_direction direction,
+                   char *buffer, bool bypasses);
 
 #endif

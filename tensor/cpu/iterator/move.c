@@ -13,6 +13,7 @@ enum {
     /* Shorter lines are batched through their addresses. */
     SHORT_LINE = 24,
     GRID_LINE = 64,
+    LEAST_TRANSPOSED = 256,
     /* With fewer than one bit in so many set, listing the positions and prefetching beats using the
      * predicate.
      */
@@ -210,51 +211,18 @@ static void move_rows(const mover *m, int64_t first, int64_t count, char *buffer
     }
 }
 
-/* The dimension that lies side by side in memory, if it is not the last and there are no terms; else -1.
- * `slab` is the number of elements in one of its positions. */
-static int transposed_dim(const wn_layout *layout, int64_t *slab) {
-    if (layout->term_count > 0 || llabs(layout->strides[layout->ndim - 1]) <= 1) return -1;
-    *slab = 1;
-    for (int d = layout->ndim - 2; d >= 0; d--) {
-        *slab *= layout->shape[d + 1];
-        if (layout->strides[d] == 1) return d;
-    }
-    return -1;
-}
-
-int64_t wn_iterator_band(const wn_iterator *iterator) {
-    int64_t slab;
-    int dim = transposed_dim(&iterator->array.layout, &slab);
-    return dim < 0 ? 0
-                   : slab * wn_min(iterator->array.layout.shape[dim], 64 / wn_width(iterator->array.dtype));
-}
-
-static void transpose_slabs(const mover *m, int64_t first, int64_t slabs, int64_t slab, char *buffer) {
-    int64_t size = m->layout->shape[m->ndim - 1], pitch = slab * m->width;
-    for (int64_t done = 0; done < slab; done += size) {
-        wn_line line;
-        wn_line_at(&line, m->layout, m->ndim, first + done);
-        char *dense = buffer + done * m->width, *spaced = element(m, line.address);
-        wn_rows()->transpose(dense, pitch, spaced, line.stride * m->width, slabs, size, m->width);
-    }
-}
-
 /* Only reads transpose, because writes must keep their order. */
-static void move_elements(const mover *m, int64_t first, int64_t count, char *buffer) {
-    int64_t slab;
-    int dim = reads(m->direction) ? transposed_dim(m->layout, &slab) : -1;
-    if (dim < 0 || count < 2 * slab || slab * m->layout->shape[dim] < 256) {
-        move_rows(m, first, count, buffer);
-        return;
-    }
-    for (int64_t at = first, end = first + count, n; at < end; at += n) {
-        int64_t size = m->layout->shape[dim], slabs = wn_min((end - at) / slab, size - at / slab % size);
+static void read_slabs(const wn_iterator *iterator, int64_t first, int64_t count, char *buffer) {
+    int64_t slab = iterator->slab, size = iterator->array.layout.shape[iterator->crosswise];
+    int width = wn_width(iterator->array.dtype);
+    for (int64_t at = first, end = first + count, n; at < end; at += n, buffer += n * width) {
+        int64_t slabs = wn_min((end - at) / slab, size - at / slab % size);
         if (at % slab == 0 && slabs > 0) {
             n = slabs * slab;
-            transpose_slabs(m, at, slabs, slab, buffer + (at - first) * m->width);
+            wn_move_slabs(iterator, at, slabs, WN_READ, buffer, false);
         } else {
             n = wn_min(slab - at % slab, end - at);
-            move_rows(m, at, n, buffer + (at - first) * m->width);
+            wn_iterator_move(iterator, at, n, WN_READ, buffer);
         }
     }
 }
@@ -272,10 +240,12 @@ void wn_iterator_move(const wn_iterator *iterator, int64_t first, int64_t count,
     int64_t run = iterator->run;
     mover m = {iterator, layout, direction, width, layout->ndim - (run > 1), run * width};
     if (count == 0) return;
-    if (iterator->is_computed) {
+    if (reads(direction) && iterator->slab && count >= wn_max(2 * iterator->slab, LEAST_TRANSPOSED)) {
+        read_slabs(iterator, first, count, buffer);
+    } else if (iterator->is_computed) {
         wn_compute_range(iterator, first, count, buffer);
     } else if (run == 1) {
-        move_elements(&m, first, count, buffer);
+        move_rows(&m, first, count, buffer);
     } else if (m.ndim == 0) {
         move_run(&m, element(&m, layout->offset + first), count * width, buffer);
     } else {

@@ -3,6 +3,7 @@
 #include "cpu/lazy/program.h"
 
 #include "cpu/elementwise/kernels/apply.h"
+#include "cpu/iterator/boxes.h"
 #include "cpu/iterator/kernels/maps.h"
 #include "cpu/iterator/lines.h"
 #include "cpu/lazy/kernels/strips.h"
@@ -20,7 +21,9 @@ enum {
 };
 
 wn_cpu_program *wn_cpu_program_open(wn_context *cx, const wn_program *program, const wn_layout *shape,
-                                    const int *order, bool counts, wn_array *computed) {
+                                    bool any_order, bool counts, wn_array *computed) {
+    int dims[WN_MAX_DIMS];
+    const int *order = any_order ? wn_common_order(program->leaves, program->leaf_count, dims) : NULL;
     size_t bytes = sizeof(wn_cpu_program) + (size_t)program->leaf_count * sizeof(wn_iterator);
     wn_cpu_program *open = malloc(bytes);
     if (!open) {
@@ -34,11 +37,8 @@ wn_cpu_program *wn_cpu_program_open(wn_context *cx, const wn_program *program, c
     int64_t room = STRIP_MEMORY / (program->slot_count + SPARE_STRIPS) / open->width;
     open->strip = wn_min(WN_TILE, room / STRIP_MULTIPLE * STRIP_MULTIPLE);
 
-    for (int64_t k = 0; k < program->leaf_count; k++) {
-        wn_array_copy(computed, &program->leaves[k]);
-        if (order) wn_layout_permute(&computed->layout, order);
-        wn_iterator_open(&open->leaves[k], computed);
-    }
+    for (int64_t k = 0; k < program->leaf_count; k++)
+        wn_iterator_open_in_order(&open->leaves[k], &program->leaves[k], order);
     open->is_fused = wn_fuse(&open->fused, program, open->leaves, counts);
     int64_t sizes[WN_MAX_DIMS];
     int back[WN_MAX_DIMS];

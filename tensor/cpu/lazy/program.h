@@ -23,10 +23,11 @@ typedef struct wn_cpu_program {
     wn_iterator leaves[];
 } wn_cpu_program;
 
-/* Sets `computed` to the program's result, of the given shape. It takes the leaves' dimensions in `order`,
- * or else as they are, and is read quickest in that order. The caller frees the open program. */
+/* Sets `computed` to the program's result, of the given shape. It is read quickest in row-major order, or
+ * with `any_order` in that of the leaves' memory, which its layout then shows. The caller frees the open
+ * program. */
 wn_cpu_program *wn_cpu_program_open(wn_context *cx, const wn_program *program, const wn_layout *shape,
-                                    const int *order, bool counts, wn_array *computed);
+                                    bool any_order, bool counts, wn_array *computed);
 
 /* Whether each line is a run or one element repeated. */
 static inline bool wn_has_plain_lines(const wn_layout *layout) {

@@ -3,6 +3,8 @@
 
 #include "cpu/iterator/kernels/widths.h"
 
+#include <stdlib.h>
+
 enum {
     /* How far prefetching runs ahead: about as many lines as a core can have in flight. */
     AHEAD_ROWS = 32,
@@ -47,7 +49,12 @@ WN_SPECIALISED void move_rows(motion how, const wn_scattered *rows, char *other,
     char *base = rows->base;
     const int64_t *positions = rows->positions;
     int64_t step = rows->step, count = rows->count, i = 0;
-    if (how != STRIDED && rows->is_far) {
+    if (how == STRIDED && (piece == 0 || piece == 32) && rows->is_far) {
+        for (int64_t ahead = rows_ahead(bytes) * step; i < count; i++) {
+            for (int64_t at = 0; at < bytes; at += WN_CACHE_LINE) wn_prefetch(base, i * step + ahead + at);
+            move_row(other + i * other_step, base + i * step, bytes, piece);
+        }
+    } else if (how != STRIDED && rows->is_far) {
         int64_t ahead = wn_min(rows_ahead(bytes), count);
         for (int64_t j = 0; j < ahead; j++) prefetch_row(base + positions[j] * step, bytes, piece);
         for (; i < count - ahead; i++) {
@@ -139,7 +146,9 @@ static void strided(char *to, int64_t to_step, const char *from, int64_t from_st
         if (bytes == 4 && pick_common(to, from, from_step, count, 4)) return;
         if (bytes == 8 && pick_common(to, from, from_step, count, 8)) return;
     }
-    wn_scattered rows = {(char *)from, NULL, from_step, count, bytes, false};
+    /* The hardware does not follow short rows that lie far apart. */
+    bool is_far = bytes <= AHEAD_BYTES && llabs(from_step) >= bytes + AHEAD_BYTES;
+    wn_scattered rows = {(char *)from, NULL, from_step, count, bytes, is_far};
     move_any_rows(STRIDED, &rows, to, to_step);
 }
 
@@ -197,111 +206,5 @@ static void fill_scattered(const wn_scattered *to, const void *value, int width)
         fill_pattern(to->base + to->positions[i] * to->step, to->bytes, pattern);
 }
 
-typedef uint8_t bytes16 __attribute__((vector_size(16)));
-
-WN_SPECIALISED bytes16 zip_low(bytes16 a, bytes16 b, int width) {
-    switch (width) {
-    case 1: return __builtin_shufflevector(a, b, 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
-    case 2: return __builtin_shufflevector(a, b, 0, 1, 16, 17, 2, 3, 18, 19, 4, 5, 20, 21, 6, 7, 22, 23);
-    case 4: return __builtin_shufflevector(a, b, 0, 1, 2, 3, 16, 17, 18, 19, 4, 5, 6, 7, 20, 21, 22, 23);
-    default: return __builtin_shufflevector(a, b, 0, 1, 2, 3, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23);
-    }
-}
-
-WN_SPECIALISED bytes16 zip_high(bytes16 a, bytes16 b, int width) {
-    switch (width) {
-    case 1:
-        return __builtin_shufflevector(a, b, 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31);
-    case 2:
-        return __builtin_shufflevector(a, b, 8, 9, 24, 25, 10, 11, 26, 27, 12, 13, 28, 29, 14, 15, 30, 31);
-    case 4:
-        return __builtin_shufflevector(a, b, 8, 9, 10, 11, 24, 25, 26, 27, 12, 13, 14, 15, 28, 29, 30, 31);
-    default:
-        return __builtin_shufflevector(a, b, 8, 9, 10, 11, 12, 13, 14, 15, 24, 25, 26, 27, 28, 29, 30, 31);
-    }
-}
-
-/* A square of 16 bytes a side: log2(side) rounds of zipping its two halves transpose it. */
-WN_SPECIALISED void transpose_square(char *to, int64_t to_step, const char *from, int64_t from_step,
-                                     int width) {
-    const int side = 16 / width;
-    bytes16 rows[16], zipped[16];
-    for (int i = 0; i < side; i++) memcpy(&rows[i], from + i * from_step, 16);
-#pragma GCC unroll 4
-    for (int round = 1; round < side; round *= 2) {
-        for (int i = 0; i < side / 2; i++) {
-            zipped[2 * i] = zip_low(rows[i], rows[i + side / 2], width);
-            zipped[2 * i + 1] = zip_high(rows[i], rows[i + side / 2], width);
-        }
-        for (int i = 0; i < side; i++) rows[i] = zipped[i];
-    }
-    for (int i = 0; i < side; i++) memcpy(to + i * to_step, &rows[i], 16);
-}
-
-/* Blocks of one cache line a side pass through a buffer, so that each line is touched once: with steps that
- * are powers of two, all of a block's lines compete for one set of the cache. */
-WN_SPECIALISED void transpose_block(char *to, int64_t to_step, const char *from, int64_t from_step,
-                                    int width) {
-    const int side = WN_CACHE_LINE / width, square = 16 / width;
-    _Alignas(64) char block[WN_CACHE_LINE][WN_CACHE_LINE];
-#pragma GCC unroll 1
-    for (int j = 0; j < side; j += square) {
-#pragma GCC unroll 1
-        for (int i = 0; i < side; i += square)
-            transpose_square(&block[i][j * width], WN_CACHE_LINE, from + j * from_step + i * width, from_step,
-                             width);
-    }
-    for (int i = 0; i < side; i++) memcpy(to + i * to_step, block[i], WN_CACHE_LINE);
-}
-
-/* Goes along the longer side, in pieces that stay in the cache. */
-static void transpose_edge(char *to, int64_t to_step, const char *from, int64_t from_step, int64_t rows,
-                           int64_t columns, int width) {
-    enum { PIECE = 256 };
-    if (rows == 0 || columns == 0) return;
-    bool is_wide = columns >= rows;
-    int64_t length = is_wide ? columns : rows, lines = is_wide ? rows : columns;
-    int64_t to_along = is_wide ? width : to_step, to_across = is_wide ? to_step : width;
-    int64_t from_along = is_wide ? from_step : width, from_across = is_wide ? width : from_step;
-    for (int64_t at = 0; at < length; at += PIECE) {
-        for (int64_t line = 0; line < lines; line++)
-            strided(to + at * to_along + line * to_across, to_along,
-                    from + at * from_along + line * from_across, from_along, wn_min(PIECE, length - at),
-                    width);
-    }
-}
-
-WN_SPECIALISED void transpose_blocks(char *to, int64_t to_step, const char *from, int64_t from_step,
-                                     int64_t rows, int64_t columns, int width) {
-    const int side = WN_CACHE_LINE / width, band = 4 * side;
-    for (int64_t top = 0; top < rows; top += band) {
-        int64_t bottom = wn_min(top + band, rows);
-        for (int64_t j = 0; j < columns; j += side) {
-            for (int64_t i = top; i < bottom; i += side) {
-                const char *block = from + j * from_step + i * width;
-                for (int k = 0; k < side; k++) wn_prefetch(block, (side + k) * from_step);
-                transpose_block(to + i * to_step + j * width, to_step, block, from_step, width);
-            }
-        }
-    }
-}
-
-static void transpose(char *to, int64_t to_step, const char *from, int64_t from_step, int64_t rows,
-                      int64_t columns, int width) {
-    int64_t side = WN_CACHE_LINE / width, tall = rows & -side, wide = columns & -side;
-    switch (width) {
-    case 1: transpose_blocks(to, to_step, from, from_step, tall, wide, 1); break;
-    case 2: transpose_blocks(to, to_step, from, from_step, tall, wide, 2); break;
-    case 4: transpose_blocks(to, to_step, from, from_step, tall, wide, 4); break;
-    default: transpose_blocks(to, to_step, from, from_step, tall, wide, 8);
-    }
-    if (wide < columns)
-        transpose_edge(to + wide * width, to_step, from + wide * from_step, from_step, tall, columns - wide,
-                       width);
-    if (tall < rows)
-        transpose_edge(to + tall * to_step, to_step, from + tall * width, from_step, rows - tall, columns,
-                       width);
-}
-
-const wn_row_kernels WN_BUILT_AS(wn_rows_portable, wn_rows_avx2) = {
-    strided, gather, scatter, fill, fill_scattered, bypass, settle, transpose};
+const wn_row_kernels WN_BUILT_AS(wn_rows_portable, wn_rows_avx2) = {strided,        gather, scatter, fill,
+                                                                    fill_scattered, bypass, settle};

@@ -28,9 +28,6 @@ typedef struct wn_row_kernels {
     /* Stores past the cache. `settle` must follow before another thread reads the bytes. */
     void (*bypass)(char *to, const char *from, int64_t bytes);
     void (*settle)(void);
-    /* Element j of to's row i becomes element i of from's row j. */
-    void (*transpose)(char *to, int64_t to_step, const char *from, int64_t from_step, int64_t rows,
-                      int64_t columns, int width);
 } wn_row_kernels;
 
 extern const wn_row_kernels wn_rows_portable, wn_rows_avx2;

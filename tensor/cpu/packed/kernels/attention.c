@@ -4,7 +4,7 @@
  * keeps them as rows, and uses the kernels of matrix products. */
 #include "cpu/packed/kernels/attention.h"
 
-#include "cpu/iterator/kernels/rows.h"
+#include "cpu/iterator/kernels/crosswise.h"
 #include "cpu/matmul/kernels/float_lanes.h"
 #include "cpu/matmul/product.h"
 
@@ -103,16 +103,16 @@ static void to_strips(const wn_attention_block *b, char *strips, char *rows, int
     int size = wn_width(b->dtype);
     clear_strips(b, strips, width, b->queries - b->queries % strip_length(b));
     for (int64_t first = 0; first < b->queries; first += strip_length(b)) {
-        wn_rows()->transpose(part_of(b, strips, width, first), STRIP, part_of(b, rows, width, first),
-                             width * size, width, wn_min(strip_length(b), b->queries - first), size);
+        wn_transpose_block(part_of(b, strips, width, first), STRIP, part_of(b, rows, width, first),
+                           width * size, width, wn_min(strip_length(b), b->queries - first), size);
     }
 }
 
 static void from_strips(const wn_attention_block *b, char *rows, char *strips, int64_t width) {
     int size = wn_width(b->dtype);
     for (int64_t first = 0; first < b->queries; first += strip_length(b)) {
-        wn_rows()->transpose(part_of(b, rows, width, first), width * size, part_of(b, strips, width, first),
-                             STRIP, wn_min(strip_length(b), b->queries - first), width, size);
+        wn_transpose_block(part_of(b, rows, width, first), width * size, part_of(b, strips, width, first),
+                           STRIP, wn_min(strip_length(b), b->queries - first), width, size);
     }
 }
 
