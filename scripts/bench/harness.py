@@ -36,8 +36,9 @@ if "FRESH_PAGES" not in os.environ:
 class Winnow:
     """An interpreter that stays alive, so that inputs are loaded once."""
 
-    def __init__(self) -> None:
-        self.folder = tempfile.TemporaryDirectory()
+    def __init__(self, results_in: str | None = None) -> None:
+        """Saving waits for the disk, so thousands of small results are better kept in /dev/shm."""
+        self.folder, self.results = tempfile.TemporaryDirectory(), tempfile.TemporaryDirectory(dir=results_in)
         command = [str(BUILD / "winnow"), str(Path(__file__).with_name("worker.lua"))]
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
@@ -57,7 +58,7 @@ class Winnow:
         path.unlink()
 
     def take(self, expression: str, step: int = 1) -> np.ndarray:
-        path = Path(self.folder.name, "result.npy")
+        path = Path(self.results.name, "result.npy")
         self.run(f"save_sample('{path}', ({expression}), {step})")
         return np.load(path)
 
@@ -81,6 +82,7 @@ class Winnow:
     def close(self) -> None:
         self.process.communicate()
         self.folder.cleanup()
+        self.results.cleanup()
 
 
 def timer(work: Work) -> Timer:

@@ -9,12 +9,13 @@ import itertools
 import math
 import random
 import statistics
+import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from harness import Winnow, duel, report, show_time, statement_timer, table
+from harness import BUILD, Winnow, duel, report, show_time, statement_timer, table
 
 OPERATIONS = ["masked_select", "nonzero", "index_select", "gather", "masked write"]
 DTYPES = {1: "uint8", 2: "int16", 4: "float32", 8: "float64"}
@@ -73,12 +74,12 @@ def make_mask(cell: Cell, count: int, generator: np.random.Generator) -> np.ndar
 
 
 def lay_out(winnow: Winnow, cell: Cell, values: np.ndarray, generator: np.random.Generator) -> dict[str, Any]:
-    """Gives both sides `x` in the cell's layout. NumPy has no indexed view, so it gets `base` and `p`."""
+    """Gives both sides `x` in the cell's layout. NumPy has no indexed view, so both then get `base` and `p`,
+    and index within the timer."""
     if cell.layout == "indexed":
         p = generator.permutation(len(values))
         winnow.give("base", values)
         winnow.give("p", p, offset=1)
-        winnow.run("x = base[p]")
         return {"base": values, "p": p}
     if cell.layout == "transposed":
         base, view = np.ascontiguousarray(values.T), "base:t()"
@@ -141,14 +142,15 @@ def prepare(winnow: Winnow, cell: Cell) -> tuple[dict[str, Any], str, list[str]]
         winnow.give("i", i, offset=1)
     elif cell.operation != "nonzero":
         winnow.give("m", m)
-    return names, *spell(cell, len(shape), len(mask_shape))
+    lua, spellings = spell(cell, len(shape), len(mask_shape))
+    return names, "base[p]" + lua.removeprefix("x") if cell.layout == "indexed" else lua, spellings
 
 
 def check_agreement(winnow: Winnow, cell: Cell, names: dict[str, Any], lua: str, oracle: str) -> None:
     if cell.operation == "masked write":
         exec(oracle, names)
         winnow.run(lua)
-        lua, oracle = "x", "base[p]" if cell.layout == "indexed" else "x"
+        lua = oracle = "base" if cell.layout == "indexed" else "x"
     expected = eval(oracle, names)
     expected = expected[0] + 1 if cell.operation == "nonzero" else expected
     step = expected.size // MOST_COMPARED + 1
@@ -161,19 +163,28 @@ def time_cell(winnow: Winnow, cell: Cell) -> tuple[float, float]:
     check_agreement(winnow, cell, names, lua, spellings[0])
     ours = winnow.timer(lua if cell.operation == "masked write" else f"local _ = {lua}")
     theirs = [statement_timer(spelling, names) for spelling in spellings]
-    times = duel(ours, theirs, 0.004, 5 if cell.size < 10**7 else 3)
+    times = duel(ours, theirs, 0.002, 5 if cell.size < 10**6 else 3 if cell.size < 10**8 else 1)
     winnow.run("base, x, p, i, m = nil collectgarbage()")
     return times
 
 
-def describe_losses(times: Times) -> str:
+def list_cells(times: Times) -> str:
     ratios = {cell: theirs / ours for cell, (ours, theirs) in times.items()}
-    lost = sorted((cell for cell in ratios if ratios[cell] < 1), key=ratios.__getitem__)
-    slight = sum(times[cell][0] - times[cell][1] < 1e-6 for cell in lost)
-    rows = ([cell, *map(show_time, times[cell]), f"{ratios[cell]:.2f}"] for cell in lost)
-    summary = f"winnow loses {len(lost)} of {len(times)} cells, {slight} of them by under a microsecond"
-    listing = table(["Cell", "winnow", "NumPy", "× NumPy"], rows)
-    return f"<details><summary>{summary}. Worst first:</summary>\n\n{listing}\n\n</details>"
+    worst_first = sorted(ratios, key=ratios.__getitem__)
+    rows = ([cell, *map(show_time, times[cell]), f"{ratios[cell]:.2f}"] for cell in worst_first)
+    return table(["Cell", "winnow", "NumPy", "× NumPy"], rows) + "\n"
+
+
+def describe_losses(times: Times) -> str:
+    lost = {cell: ours - theirs for cell, (ours, theirs) in times.items() if ours > theirs}
+    slight = sum(gap < 1e-6 for gap in lost.values())
+    summary = f"winnow loses {len(lost)} of {len(times)} cells, {slight} of them by under a microsecond."
+    if ratios := {cell: ours / theirs for cell, (ours, theirs) in times.items() if cell.size >= 10**4}:
+        worst = max(ratios, key=ratios.__getitem__)
+        summary += (
+            f" From 10^4 elements up, its worst takes {ratios[worst]:.1f} times NumPy's time ({worst})."
+        )
+    return summary
 
 
 def describe_means(times: Times) -> str:
@@ -192,31 +203,33 @@ def describe_growth(times: Times) -> str:
     growth = {cell: times[cell][0] / times[replace(cell, size=10**7)][0] / 10 - 1 for cell in largest}
     if not growth:
         return ""
-    steep = sorted((cell for cell in growth if growth[cell] > 0.3), key=growth.__getitem__, reverse=True)
-    summary = f"From 10^7 to 10^8 the time per element changes by {statistics.median(growth.values()):+.0%}"
-    summary += f" at the median, and grows by over 30% in {len(steep)} of {len(growth)} cells"
-    rows = ([cell, f"{growth[cell]:+.0%}", f"{times[cell][1] / times[cell][0]:.1f}"] for cell in steep)
-    listing = table(["Cell", "Growth", "× NumPy"], rows)
-    return f"<details><summary>{summary}:</summary>\n\n{listing}\n\n</details>"
+    median, steep = statistics.median(growth.values()), sum(share > 0.3 for share in growth.values())
+    summary = f"From 10^7 to 10^8 the time per element changes by {median:+.0%} at the median,"
+    return f"{summary} and grows by over 30% in {steep} of {len(growth)} cells."
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "--cells", type=int, default=32, help="per operation and size; half at 10^7, a quarter at 10^8"
+        "--cells", type=int, default=32, help="per operation and size; a quarter at 10^7, an eighth at 10^8"
     )
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--powers", type=int, nargs="+", default=range(1, 9), help="sizes, as powers of ten")
     parser.add_argument("--operations", nargs="+", default=OPERATIONS, choices=OPERATIONS)
     options = parser.parse_args()
-    winnow, times = Winnow(), {}
+    winnow, times = Winnow(results_in="/dev/shm"), {}
     winnow.share_core()
     for power, operation in itertools.product(options.powers, options.operations):
-        for cell in cells(operation, 10**power, options.cells >> max(0, power - 6), options.seed):
+        for cell in cells(
+            operation, 10**power, options.cells >> (power - 5 if power > 6 else 0), options.seed
+        ):
             times[cell] = time_cell(winnow, cell)
     winnow.close()
-    text = "\n\n".join(describe(times) for describe in (describe_losses, describe_growth, describe_means))
-    report("sweep", text, {str(cell): pair for cell, pair in times.items()})
+    summary = textwrap.fill(f"{describe_losses(times)} {describe_growth(times)}", 120)
+    report("sweep", f"{describe_means(times)}\n\n{summary}")
+    path = BUILD / "bench" / "sweep.md"
+    path.write_text(list_cells(times))
+    print(f"All the cells are in {path}, the worst first.")
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 ARGS ?=
 bench = BUILD=$(BUILD) $(PEERS_PYTHON) scripts/bench/$(1).py
 
-.PHONY: bench bench-sweep bench-jobs bench-packed bench-memory performance demo check-pack
+.PHONY: bench bench-sweep bench-surface bench-jobs bench-packed bench-memory performance demo check-pack
 
 $(BUILD)/bench/traffic.so: scripts/bench/traffic.c
 	@mkdir -p $(@D)
@@ -15,6 +15,9 @@ bench: all $(PEERS) $(BUILD)/bench/traffic.so ## Time the workloads beside NumPy
 
 bench-sweep: all $(PEERS) ## Compare selections with NumPy across sizes, densities, widths and layouts
 	$(call bench,sweep) $(ARGS)
+
+bench-surface: all $(PEERS) ## Compare every function with NumPy across dtypes and layouts, in time and scratch
+	$(call bench,surface) $(ARGS)
 
 bench-jobs: all $(PEERS) ## Time the examples beside the same programs in PyTorch
 	$(call bench,jobs) $(ARGS)
@@ -28,6 +31,7 @@ bench-memory: all ## Measure peak memory, and fail if it breaks a promise
 performance: all $(PEERS) ## Run all the benchmarks and write their results into docs/performance.md
 	$(MAKE) bench
 	$(MAKE) bench-sweep
+	$(MAKE) bench-surface
 	$(MAKE) bench-jobs
 	$(MAKE) bench-cluster
 	$(MAKE) bench-packed
