@@ -15,7 +15,7 @@ local command = {
   name = "cluster.lua",
   about = ("Clusters each float matrix of at least %d elements, "):format(FEWEST_ELEMENTS)
     .. "and keeps the other tensors. By default it\n"
-    .. "picks each one's bits and groups. IN may be a sharded model's .safetensors.index.json.",
+    .. "picks each one's bits and groups. IN may be a model's folder, or its .safetensors.index.json.",
   arguments = { "IN.safetensors", "OUT.safetensors" },
   options = {
     { name = "size", value = "MB", number = true, help = "the file's largest size" },
@@ -38,6 +38,10 @@ local command = {
 
 local given = options.parse(command, arg)
 local in_path, out_path, bits = given[1], given[2], given.bits or (given.group and 4)
+for _, name in ipairs({ "/model.safetensors.index.json", "/model.safetensors" }) do
+  local file <close> = io.open(given[1] .. name)
+  in_path = file and given[1] .. name or in_path
+end
 local is_sharded = in_path:lower():find("%.safetensors%.index%.json$")
 
 ---@param format string
@@ -206,7 +210,7 @@ end
 local function convert_tensor(x, matrix, note)
   if given.expand and x:is_codebook() then return x:clone(), { "0.00%" } end
   local result = matrix and cluster(matrix)
-  if not (matrix and result) then return x, { note or "no gain" } end
+  if not (matrix and result) then return x, { note or (matrix and matrix.bits and "no gain" or "dense") } end
   local overall, worst = relative_errors(result, matrix.x)
   local cells = {
     ("%.2f%%"):format(100 * overall),

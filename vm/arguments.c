@@ -94,14 +94,16 @@ int64_t vm_list_length(vm_call *call, int slot) {
     vm_error(call, "a list has a hole: item %lld is nil", (long long)hole);
 }
 
-const wn_tensor *const *vm_tensors(vm_call *call, int slot, int64_t *count) {
+const wn_tensor *const *vm_tensors(vm_call *call, int slot, bool takes_numbers, int64_t *count) {
     lua_State *L = call->L;
     if (!lua_istable(L, slot)) vm_expected(call, slot, "a list of tensors");
     *count = vm_list_length(call, slot);
     const wn_tensor **tensors = vm_scratch(call, (size_t)*count, sizeof(const wn_tensor *));
     for (int64_t i = 1; i <= *count; i++) {
         lua_rawgeti(L, slot, i);
-        tensors[i - 1] = vm_tensor_at(call, -1);
+        tensors[i - 1] = takes_numbers && lua_type(L, -1) == LUA_TNUMBER
+                             ? vm_nested_tensor(call, lua_gettop(L), NULL)
+                             : vm_tensor_at(call, -1);
         if (!tensors[i - 1]) {
             vm_error(call, "item %lld of %s must be a tensor, not %s", (long long)i, vm_slot_name(call, slot),
                      vm_describe(call, -1).text);

@@ -128,7 +128,7 @@ wn_tensor *vm_operand(vm_call *call, int slot);
 wn_tensor *vm_tensor_or_list(vm_call *call, int slot, wn_dtype if_empty);
 
 /* A list of tensors, which may be empty. */
-const wn_tensor *const *vm_tensors(vm_call *call, int slot, int64_t *count);
+const wn_tensor *const *vm_tensors(vm_call *call, int slot, bool takes_numbers, int64_t *count);
 
 /* A whole float is an integer too. math.mininteger is refused, so WN_ABSENT is a safe fallback;
  * vm_any_integer and vm_scalar take it. */

@@ -50,7 +50,7 @@ static int read_tensors(vm_call *call, int slot) {
     const vm_frame *frame = vm_frame_of(call);
     bool is_list = frame->extra_count == 0 && !vm_is_tensor(call, slot);
     int64_t count = 1 + frame->extra_count;
-    const wn_tensor *const *listed = is_list ? vm_tensors(call, slot, &count) : NULL;
+    const wn_tensor *const *listed = is_list ? vm_tensors(call, slot, false, &count) : NULL;
     lua_newtable(call->L);
     for (int64_t i = 0; i < count; i++) {
         if (is_list) {

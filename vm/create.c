@@ -118,7 +118,7 @@ static int randperm(vm_call *call) {
 /* wn.cat(tensors, dim?) and wn.stack(tensors, dim?) */
 static int join(vm_call *call) {
     int64_t count;
-    const wn_tensor *const *parts = vm_tensors(call, 1, &count);
+    const wn_tensor *const *parts = vm_tensors(call, 1, call->data, &count);
     int64_t dim = vm_integer_or(call, 2, 1);
     return vm_result(call, (call->data ? wn_stack : wn_cat)(call->cx, count, parts, dim));
 }

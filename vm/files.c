@@ -185,7 +185,8 @@ static void read_named_tensors(vm_call *call, int slot, wn_contents *contents) {
         int value = lua_gettop(L);
         const char *name = text_at(call, value - 1, "the tensors' names");
         if (!vm_is_tensor(call, value))
-            vm_error(call, "'%s' must be a tensor, not a %s", name, type_at(call, value));
+            vm_error(call, "'%s' must be a tensor, not a %s%s", name, type_at(call, value),
+                     lua_istable(call->L, value) ? "; save nested tables as wn.tree.flatten(t)" : "");
         tensors[contents->tensor_count++] = (wn_named_tensor){name, constant_at(call, value)};
     }
 }

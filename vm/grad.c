@@ -54,11 +54,25 @@ static int free_tape(lua_State *L) {
     return 0;
 }
 
+/* An error is raised again once the stack has unwound, so the interpreter finds its traceback in the
+ * registry, under the function that raises it: the upvalue. */
+static int keep_traceback(lua_State *L) {
+    lua_pushvalue(L, lua_upvalueindex(1));
+    luaL_traceback(L, L, "", 1);
+    lua_rawset(L, LUA_REGISTRYINDEX);
+    return 1;
+}
+
 /* private.record(label, body) calls the body, which cannot yield, and gives the tape of what it did */
 static int record(vm_call *call) {
     lua_State *L = call->L;
     vm_frame *frame = vm_frame_of(call);
     set_label(call);
+    lua_Debug self;
+    lua_getstack(L, 0, &self);
+    lua_getinfo(L, "f", &self);
+    lua_pushcclosure(L, keep_traceback, 1);
+    int handler = lua_gettop(L);
     wn_tape **tape = (wn_tape **)lua_newuserdatauv(L, sizeof(wn_tape *), 0);
     *tape = NULL;
     luaL_setmetatable(L, TAPE_TYPE);
@@ -67,7 +81,7 @@ static int record(vm_call *call) {
     frame->may_retry = false;
     frame->state->is_tracking = true;
     lua_pushvalue(L, 2);
-    int status = lua_pcall(L, 0, 0, 0);
+    int status = lua_pcall(L, 0, 0, handler);
     frame->state->is_tracking = false;
     wn_tape_end(call->cx);
     if (status == LUA_OK) return 1;

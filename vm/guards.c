@@ -94,6 +94,13 @@ void vm_refuse_boolean(vm_call *call, int slot) {
         vm_slot_name(call, slot), vm_describe(call, slot).text, vm_describe(call, slot).text);
 }
 
+void vm_refuse_start_at_zero(vm_call *call) {
+    lua_Debug caller;
+    if (!is_users_strict_call(call, &caller)) return;
+    vm_error(call, "strict mode: a range starts at 0, but positions start at 1 and both ends are included; "
+                   "Python's a:b is {a + 1, b}, and 0:-1 is {1, -2}");
+}
+
 /* x:read_only() */
 static int read_only(vm_call *call) {
     return vm_result_tensor(call, wn_read_only(call->cx, vm_tensor(call, 1)));

@@ -24,4 +24,7 @@ void vm_refuse_stale(vm_call *call, int slot, const wn_tensor *x);
 /* Raises for a Lua boolean that a user gave. */
 void vm_refuse_boolean(vm_call *call, int slot);
 
+/* Raises for a user's range that starts at 0, which would be clipped. */
+void vm_refuse_start_at_zero(vm_call *call);
+
 #endif

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "frame.h"
+#include "guards.h"
 #include "lazy.h"
 
 #define LIST_HINT "to pick several positions write x[wn.tensor{1, 5, 9}]"
@@ -58,6 +59,7 @@ static wn_key read_range(vm_call *call, int table) {
         range.kind = WN_KEY_ALL;
     } else if ((parts & ~HAS_STEP) == (HAS_FIRST | HAS_LAST)) {
         range.kind = WN_KEY_RANGE;
+        if (range.first == 0) vm_refuse_start_at_zero(call);
     } else {
         vm_error(
             call,

@@ -106,11 +106,11 @@ static int scan_extremes(vm_call *call) {
 
 /* wn.segment_reduce(x, "sum", lengths) */
 static int segment_reduce(vm_call *call) {
-    static const char *const names[] = {"sum",       "prod",   "mean",   "min", "max",
-                                        "logsumexp", "argmin", "argmax", NULL};
-    static const wn_combine ways[] = {WN_COMBINE_SUM,    WN_COMBINE_PROD,  WN_COMBINE_MEAN,
-                                      WN_COMBINE_MIN,    WN_COMBINE_MAX,   WN_COMBINE_LOGSUMEXP,
-                                      WN_COMBINE_ARGMIN, WN_COMBINE_ARGMAX};
+    static const char *const names[] = {"sum",    "prod",   "mean", "min",  "max", "logsumexp",
+                                        "argmin", "argmax", "amin", "amax", NULL};
+    static const wn_combine ways[] = {
+        WN_COMBINE_SUM,       WN_COMBINE_PROD,   WN_COMBINE_MEAN,   WN_COMBINE_MIN, WN_COMBINE_MAX,
+        WN_COMBINE_LOGSUMEXP, WN_COMBINE_ARGMIN, WN_COMBINE_ARGMAX, WN_COMBINE_MIN, WN_COMBINE_MAX};
     wn_tensor *x = vm_tensor(call, INPUT);
     wn_combine how = ways[vm_choice(call, 2, names)];
     return vm_result(call, wn_segment_reduce(call->cx, x, how, vm_tensor_or_list(call, 3, WN_INT64)));

@@ -48,6 +48,11 @@ local function record(label, f, params, ...)
     elseif type(first) ~= "number" then
       local wanted = label == "vjp" and "a float tensor" or "one float, such as a sum() or a mean()"
       check.fail(label, ("the function must return %s, not %s"):format(wanted, describe(first)))
+    elseif wn.is_strict() then
+      check.fail(
+        label,
+        "strict mode: the result depends on no parameter; use f's first argument, and no item()"
+      )
     end
     for i = 2, results.n do
       if wn.is_tensor(results[i]) and results[i].ndim == 0 then results[i] = results[i]:detach() end

@@ -60,7 +60,15 @@ static int add_traceback(lua_State *L) {
         if (luaL_callmeta(L, 1, "__tostring") && lua_type(L, -1) == LUA_TSTRING) return 1;
         message = lua_pushfstring(L, "(error object is a %s value)", luaL_typename(L, 1));
     }
-    luaL_traceback(L, L, with_hint(L, message), 1);
+    message = with_hint(L, message);
+    lua_Debug raiser;
+    /* wn.grad keeps the traceback of an error that it raises again. */
+    if (lua_getstack(L, 1, &raiser) && lua_getinfo(L, "f", &raiser) &&
+        lua_rawget(L, LUA_REGISTRYINDEX) == LUA_TSTRING) {
+        lua_pushfstring(L, "%s%s", message, lua_tostring(L, -1));
+    } else {
+        luaL_traceback(L, L, message, 1);
+    }
     return 1;
 }
 

@@ -28,6 +28,10 @@ local function check_shapes(query, key, value, enable_gqa)
       show(value)
     )
   end
+  local heads, key_heads = query.shape[-3] or 1, key.shape[-3] or 1
+  if not enable_gqa and heads ~= key_heads and heads ~= 1 and key_heads ~= 1 then
+    fail("query has %d heads and key %d; to share keys among heads pass enable_gqa = true", heads, key_heads)
+  end
   for _, x in ipairs(enable_gqa and { key, value } or {}) do
     if x:size(-3) == 0 or query:size(-3) % x:size(-3) ~= 0 then
       fail("the %d heads of query are no multiple of the %d of key or value", query:size(-3), x:size(-3))

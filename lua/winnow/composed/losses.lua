@@ -32,7 +32,16 @@ local function read_labels(input, dim, target, ignore_index)
   local shape = common.sizes(input)
   local classes = table.remove(shape, dim)
   if not common.same_sizes(shape, target.shape) then
-    fail("target %s must be %s, a label for each row of input %s", show(target), show(shape), show(input))
+    local advice = input.ndim > 2
+        and "; classes are dimension 2, so flatten(1, -2) an input that has them last"
+      or ""
+    fail(
+      "target %s must be %s, a label for each row of input %s%s",
+      show(target),
+      show(shape),
+      show(input),
+      advice
+    )
   end
   local counted = target:ne(ignore_index or IGNORED)
   local labels = target:where(counted, target.dtype == "bool" or 1)

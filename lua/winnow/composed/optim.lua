@@ -118,6 +118,9 @@ function Optimizer:step(params, grads)
   if type(self.lr) ~= "number" or not (self.lr >= 0 and self.lr < math.huge) then
     check.fail("step", "lr must be a finite number from 0, not " .. tostring(self.lr))
   end
+  if type(grads) == "number" then
+    check.fail("step", "grads is a number; value_and_grad gives the value first, and then the gradient")
+  end
   local parameters, gradients, names = by_name("step", params), by_name("step", grads)
   for name in next, self.was_loaded and self.kept or {} do
     if not parameters[name] then

@@ -103,8 +103,9 @@ wn.cat(tensors: Tensor[], dim?) -> Tensor
   Joins tensors along a dimension that they have, by default the first, in their common dtype.
   > wn.cat{wn.arange(2), wn.arange(1)} --> {1, 2, 1} int64[3]
 
-wn.stack(tensors: Tensor[], dim?) -> Tensor
-  Joins tensors of one shape along a new dimension, by default the first.
+wn.stack(tensors: Tensor[]|number[], dim?) -> Tensor
+  Joins tensors of one shape along a new dimension, by default the first. A number is a tensor with no
+  dimensions, so results such as `x:sum()` stack alike inside and outside `wn.grad`.
   > wn.stack({wn.arange(2), wn.arange(2)}, 2):flatten() --> {1, 1, 2, 2} int64[4]
 
 tril(input, diagonal?: integer) -> Tensor

@@ -43,6 +43,6 @@ wn.tree.flatten(params: Tensor|table) -> table<string,Tensor>
   > wn.tree.flatten{layers = {{w = wn.arange(1)}}}["layers.1.w"] --> {1} int64[1]
 
 wn.tree.unflatten(flat: table) -> table
-  The inverse of `flatten`. A part of a name that is an integer becomes an integer key.
+  The inverse of `flatten`. A part of a name that is an integer becomes an integer key, 0 too.
   > wn.tree.unflatten{["layers.1.w"] = wn.arange(1)}.layers[1].w --> {1} int64[1]
 ]==]

@@ -6,6 +6,16 @@ linear(input, weight: Tensor, bias?: Tensor, {int8: boolean}) -> Tensor
   product with a codebook, which rounds inputs and centroids to bytes; docs/clustering.md says when.
   > wn.linear(wn.ones(3), wn.ones(2, 3), wn.tensor{0.0, 1.0}) --> {3.0, 4.0} float32[2]
 
+layer_norm(input, normalized_shape: Shape, weight?: Tensor, bias?: Tensor, eps?: number) -> Tensor
+  `(x - mean) / sqrt(variance + eps) * weight + bias` over the last dimensions, whose sizes are
+  `normalized_shape`. `eps` defaults to 1e-5.
+  > wn.tensor{1.0, 5.0}:layer_norm(2, {eps = 0}) --> {-1.0, 1.0} float32[2]
+
+rms_norm(input, normalized_shape: Shape, weight?: Tensor, eps?: number) -> Tensor
+  `x / sqrt(mean(x^2) + eps) * weight` over the last dimensions. `eps` defaults to float32's epsilon, or to
+  float64's for float64.
+  > wn.tensor{-3.0, 3.0}:rms_norm(2, {eps = 0}) --> {-1.0, 1.0} float32[2]
+
 conv1d(input, weight: Tensor, bias?: Tensor, stride?: Shape, padding?: Shape|string, dilation?: Shape,
     groups?: integer) -> Tensor
   Slides a weight `[outputs, channels / groups, width]` along `[batch, channels, length]`, or along one such

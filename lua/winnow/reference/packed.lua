@@ -51,14 +51,4 @@ wn.packed_attention(q: Tensor, k: Tensor, v: Tensor, lengths: Index, {key_length
   defaults to 1 / sqrt(width).
   > local x = wn.tensor{1.0, 3.0, 7.0}:view(3, 1, 1)
   > wn.packed_attention(x * 0, x, x, {2, 1}):flatten() --> {2.0, 2.0, 7.0} float32[3]
-
-layer_norm(input, normalized_shape: Shape, weight?: Tensor, bias?: Tensor, eps?: number) -> Tensor
-  `(x - mean) / sqrt(variance + eps) * weight + bias` over the last dimensions, whose sizes are
-  `normalized_shape`. `eps` defaults to 1e-5.
-  > wn.tensor{1.0, 5.0}:layer_norm(2, {eps = 0}) --> {-1.0, 1.0} float32[2]
-
-rms_norm(input, normalized_shape: Shape, weight?: Tensor, eps?: number) -> Tensor
-  `x / sqrt(mean(x^2) + eps) * weight` over the last dimensions. `eps` defaults to float32's epsilon, or to
-  float64's for float64.
-  > wn.tensor{-3.0, 3.0}:rms_norm(2, {eps = 0}) --> {-1.0, 1.0} float32[2]
 ]==]
