@@ -94,6 +94,9 @@ int luaopen_winnow(lua_State *L) {
     vm_module module = {.L = L, .state = vm_state_open(L)};
     module.state_index = lua_gettop(L);
     if (!wn_check_environment(module.state->cx)) return luaL_error(L, "%s", wn_last_error(module.state->cx));
+    /* Those of an attempt that failed would keep all its functions alive. */
+    lua_pushnil(L);
+    lua_setfield(L, LUA_REGISTRYINDEX, VM_SIGNATURES_KEY);
     lua_getiuservalue(L, module.state_index, 1);
     module.anchors = lua_gettop(L);
     module.members = push_table(L, ROOM_FOR_NAMES);

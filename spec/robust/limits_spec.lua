@@ -177,3 +177,11 @@ describe("more than 2^32 elements #cpu #process #capped", function()
     end)
   end
 end)
+
+describe("under a cap of 1 GiB #cpu #process #capped", function()
+  it("a product on many threads leaves half of it", function()
+    local code =
+      "wn.set_num_threads(8) local x = wn.ones(1500, 1500) print(x:matmul(x)[1][1], #wn.empty(1 << 27))"
+    prints("1500.0\t134217728", code, 5)
+  end)
+end)

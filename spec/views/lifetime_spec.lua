@@ -229,9 +229,10 @@ describe("when memory is scarce #cpu #process", function()
       while not select(2, fail("lua", failures + 1, math.maxinteger, require, "winnow")) do
         failures = failures + 1
       end
-      print(failures > 100, require("winnow").tensor({ 1, 2 })[2])
+      collectgarbage()
+      print(failures > 100, collectgarbage("count") < 1024, require("winnow").tensor({ 1, 2 })[2])
     ]])
-    same("true\t2\n", output)
+    same("true\ttrue\t2\n", output)
   end)
 
   it("garbage is collected and the call is tried once more", function()

@@ -17,13 +17,16 @@ enum {
     NEIGHBOURS = 2, /* results of one selection vary a little in size, so slightly larger blocks serve too */
     MAPPED_FROM = 1 << 20,
     HUGE_PAGE = 2 << 20,
-    SLACK = 32 << 20
+    SLACK = 32 << 20,
+    /* Clearing more takes so long that fresh pages, which may never be needed, are the better bet. */
+    MOST_CLEARED = 256 << 20
 };
 
 /* Stands in the cache line before the bytes that a caller sees. */
 typedef struct block {
     struct block *next;
     int size_class;
+    bool is_untouched; /* newly mapped, and so all zeros */
 } block;
 
 static struct {
@@ -73,7 +76,7 @@ static block *fresh_block(int size_class, size_t wanted) {
     size_t capacity = capacity_of(size_class);
     block *fresh =
         capacity >= MAPPED_FROM ? map_aligned(capacity, wanted) : aligned_alloc(WN_ALIGNMENT, capacity);
-    if (fresh) fresh->size_class = size_class;
+    if (fresh) *fresh = (block){.size_class = size_class, .is_untouched = capacity >= MAPPED_FROM};
     return fresh;
 }
 
@@ -156,11 +159,21 @@ void *wn_host_allocate(size_t bytes) {
     return memory;
 }
 
+bool wn_host_zero_lazily(void *memory, size_t bytes) {
+    if (bytes < MAPPED_FROM) return false;
+    block *taken = (block *)((char *)memory - WN_ALIGNMENT), header = *taken;
+    if (header.is_untouched) return true;
+    if (bytes <= MOST_CLEARED || madvise(taken, bytes + WN_ALIGNMENT, MADV_DONTNEED) != 0) return false;
+    *taken = header;
+    return true;
+}
+
 void wn_host_release(void *memory, size_t bytes) {
     block *freed = (block *)((char *)memory - WN_ALIGNMENT), *evicted = freed;
     size_t capacity = capacity_of(freed->size_class);
     WN_FORBID_ACCESS(memory, bytes);
     freed->next = NULL;
+    freed->is_untouched = false;
     lock();
     cache.used -= capacity;
     if (capacity <= cache.bound) {

@@ -21,4 +21,7 @@ void wn_host_release(void *memory, size_t bytes);
 int64_t wn_host_cached_bytes(void);
 void wn_host_empty_cache(void);
 
+/* Whether memory that has just been allocated is zeros, or could be made so, without touching its pages. */
+bool wn_host_zero_lazily(void *memory, size_t bytes);
+
 #endif

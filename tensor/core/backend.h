@@ -154,18 +154,18 @@ typedef struct wn_backend {
 
     /* A stable sort along in's last dimension, with NaN largest and -0.0 equal to 0.0. The dense `values` and
      * int64 `positions` (from 1) are [in's other dimensions..., k] and take the first k. `values` may be
-     * NULL. */
+     * NULL. On the host, an ascending sort whose results have a last stride of 0 gives only the k-th. */
     bool (*sort)(wn_context *cx, const wn_array *values, const wn_array *positions, const wn_array *in,
                  bool descending);
 
     /* The dense int64 `out` takes, for each value, 1 + the number of `boundaries` below it, or not above it
      * if `right`. Boundaries are a dense ascending vector, and values are cast to its dtype. NaN is largest.
-     * Boundaries may also have the leading dimensions of `values`, and each row then has its own. */
+     * With the leading dimensions of `values`, each row has its own. The host takes any layout and dtype. */
     bool (*search)(wn_context *cx, const wn_array *out, const wn_array *values, const wn_array *boundaries,
                    bool right);
 
-    /* The dense out[batch..., m, n] = a[batch..., m, k] times b[batch..., k, n], all of one dtype, not bool.
-     * Mapped operands are read in bounded panels. */
+    /* The dense out[batch..., m, n] = a[batch..., m, k] times b[batch..., k, n], of one integer dtype or of
+     * floats, which may differ. Mapped operands are read in bounded panels. */
     bool (*gemm)(wn_context *cx, const wn_array *out, const wn_array *a, const wn_array *b);
 
     /* Softmax or running sums, as above, along the first dimension and within each segment. `ends` is as for

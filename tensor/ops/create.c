@@ -1,6 +1,7 @@
 /* Tensors made from nothing: constants, ranges and random numbers. */
 #include "winnow/create.h"
 
+#include "core/allocator.h"
 #include "core/sequence.h"
 #include "view/operand.h"
 
@@ -13,11 +14,18 @@ static bool fill(wn_context *cx, const wn_tensor *x, const wn_array *part, wn_sc
     return wn_backend_of(x)->copy(cx, part, &constant);
 }
 
+static bool fills_lazily(const wn_tensor *fresh, wn_scalar value) {
+    wn_cell cell = {.i64 = 0};
+    wn_store_scalar(&cell, fresh->array.dtype, value);
+    return cell.i64 == 0 && wn_backend_of(fresh)->is_host &&
+           wn_host_zero_lazily(fresh->storage->data, fresh->storage->bytes);
+}
+
 wn_tensor *wn_full(wn_context *cx, wn_device device, wn_dtype dtype, int ndim, const int64_t *shape,
                    wn_scalar value) {
     WN_OWNED wn_tensor *out = wn_empty(cx, device, dtype, ndim, shape);
-    return out && wn_check_fits(cx, value, dtype) && fill(cx, out, &out->array, value) ? wn_retain(out)
-                                                                                       : NULL;
+    if (!out || !wn_check_fits(cx, value, dtype)) return NULL;
+    return fills_lazily(out, value) || fill(cx, out, &out->array, value) ? wn_retain(out) : NULL;
 }
 
 wn_tensor *wn_eye(wn_context *cx, wn_device device, wn_dtype dtype, int64_t rows, int64_t columns) {

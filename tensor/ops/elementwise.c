@@ -9,6 +9,9 @@
 #include "view/dense.h"
 #include "view/operand.h"
 
+/* A copy of so few elements costs less than compiling an expression. */
+enum { MOST_COPIED = 4096 };
+
 /* A call that is being made ready. `held` keeps the copies that stand in for some inputs. */
 typedef struct application {
     wn_signature signature;
@@ -265,10 +268,29 @@ static bool reads_tracked(const wn_context *cx, const application *app) {
     return is_tracked;
 }
 
+/* Whether the host would copy a large input only to narrow it, which an expression does as it reads. */
+static bool narrows_much(const wn_context *cx, const application *app) {
+    wn_dtype common = app->signature.common;
+    if (common == wn_compute_dtype(common) || cx->recording) return false;
+    for (int i = 0; i < app->count; i++) {
+        const wn_tensor *input = app->inputs[i];
+        if (must_narrow(app, i) && wn_numel(input) > MOST_COPIED && wn_backend_of(input)->is_host)
+            return true;
+    }
+    return false;
+}
+
+static wn_tensor *into_new_by_steps(wn_context *cx, application *app) {
+    WN_OWNED wn_tensor *result = into_expression(cx, app);
+    return wn_clone(cx, result);
+}
+
 wn_tensor *wn_apply_row(wn_context *cx, wn_op op, const wn_tensor *const *inputs) {
     application app;
     if (!begin(cx, &app, op, inputs)) return NULL;
-    wn_tensor *out = app.is_lazy ? into_expression(cx, &app) : into_new(cx, &app);
+    wn_tensor *out = app.is_lazy              ? into_expression(cx, &app)
+                     : narrows_much(cx, &app) ? into_new_by_steps(cx, &app)
+                                              : into_new(cx, &app);
     if (cx->recording && out && !app.is_lazy && wn_is_float(out->array.dtype) && reads_tracked(cx, &app)) {
         WN_OWNED wn_tensor *step = into_expression(cx, &app);
         out = wn_record_step(cx, out, step);
@@ -323,7 +345,6 @@ static bool check_divisor_fits(wn_context *cx, const application *app, const wn_
 
 /* Whether one call of the backend cannot do it without a large copy of an input, or of the result. */
 static bool needs_steps(const application *app, const wn_tensor *target) {
-    enum { MOST_COPIED = 4096 }; /* a small copy costs less than compiling an expression */
     bool copies = skips_narrowing(app->signature.result, target->array.dtype);
     for (int i = 0; i < app->count; i++) copies |= !app->inputs[i]->is_number && must_narrow(app, i);
     return app->is_lazy || (copies && wn_numel(target) > MOST_COPIED);

@@ -8,6 +8,7 @@
 #include "view/mask.h"
 #include "view/operand.h"
 #include "view/small_selection.h"
+#include "winnow/reduce.h"
 
 #include <inttypes.h>
 
@@ -164,6 +165,23 @@ static wn_tensor *as_rows(wn_context *cx, const wn_tensor *source, const wn_tens
     return wn_reshape(cx, used, ndim, shape);
 }
 
+/* A source that has no flat view must be copied, so first it loses the slices that will not be read. */
+static wn_tensor *slices_in_use(wn_context *cx, const wn_tensor *source, const wn_tensor *mask,
+                                int64_t row_length) {
+    enum { MOST_COPIED = 4096 };
+    if (wn_numel(source) <= MOST_COPIED || source->node || !wn_backend_of(mask)->is_host)
+        return wn_retain(source);
+    int64_t count = wn_numel(source);
+    wn_layout flat;
+    wn_layout_copy(&flat, wn_layout_of(source));
+    if (wn_layout_reshape(&flat, 1, &count)) return wn_retain(source);
+    WN_OWNED wn_tensor *selected = wn_count_nonzero(cx, mask, NULL);
+    wn_scalar rows;
+    if (!wn_item(cx, selected, &rows)) return NULL;
+    int64_t slices = wn_shape(source)[0], needed = wn_ceil_div(rows.integer * row_length, count / slices);
+    return wn_narrow(cx, source, 1, 1, wn_min(needed, slices));
+}
+
 bool wn_masked_scatter(wn_context *cx, wn_tensor *x, const wn_tensor *mask, const wn_tensor *source) {
     if (!wn_check_writable(cx, x) || !wn_check_mask(cx, mask) || !wn_check_source_dtype(cx, x, source))
         return false;
@@ -174,8 +192,11 @@ bool wn_masked_scatter(wn_context *cx, wn_tensor *x, const wn_tensor *mask, cons
         return wn_fail(cx, WN_ERROR_ARGUMENT, "the source must be a tensor; masked_fill_ writes one value");
     }
     if (wn_numel(x) == 0) return true;
-    int64_t row_length = wn_numel(x) / wn_numel(mask), rows = wn_numel(source) / row_length;
-    WN_OWNED wn_tensor *shaped = as_rows(cx, source, x, wn_ndim(mask), rows, row_length);
+    int64_t row_length = wn_numel(x) / wn_numel(mask);
+    WN_OWNED wn_tensor *used = slices_in_use(cx, source, mask, row_length);
+    if (!used) return false;
+    int64_t rows = wn_numel(used) / row_length;
+    WN_OWNED wn_tensor *shaped = as_rows(cx, used, x, wn_ndim(mask), rows, row_length);
     wn_rule rule = {.low = 0, .high = rows, .complain = complain_of_shortage};
     return shaped && decompress(cx, x, mask, shaped, rows, &rule);
 }

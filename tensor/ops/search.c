@@ -23,6 +23,17 @@ static bool check_shapes(wn_context *cx, const wn_tensor *sorted, const wn_tenso
         wn_show_shape(sorted).text, wn_show_shape(values).text);
 }
 
+/* The host can search any view, but a dense copy repays itself if the values are many. */
+static wn_tensor *as_boundaries(wn_context *cx, const wn_tensor *sorted, const wn_tensor *values,
+                                wn_dtype dtype) {
+    enum { BOUNDARIES_PER_SEARCH = 32, MOST_COPIED = 1024 };
+    if (wn_backend_of(sorted)->is_host &&
+        wn_numel(sorted) > MOST_COPIED + BOUNDARIES_PER_SEARCH * wn_numel(values))
+        return wn_retain(sorted);
+    WN_OWNED wn_tensor *cast = wn_to_dtype(cx, sorted, dtype);
+    return wn_contiguous(cx, cast);
+}
+
 wn_tensor *wn_searchsorted(wn_context *cx, const wn_tensor *sorted, const wn_tensor *values, bool right) {
     if (!wn_given(cx, sorted) || !wn_given(cx, values) || !check_shapes(cx, sorted, values)) return NULL;
     wn_dtype dtype = common_dtype(sorted, values);
@@ -32,12 +43,11 @@ wn_tensor *wn_searchsorted(wn_context *cx, const wn_tensor *sorted, const wn_ten
     const wn_backend *backend = wn_backend_of(near);
     if (wn_numel(sorted) == 0 || wn_numel(values) == 0)
         return wn_filled(cx, backend, WN_INT64, wn_ndim(values), wn_shape(values), wn_integer(1));
-    WN_OWNED wn_tensor *cast = wn_to_dtype(cx, near, dtype);
-    WN_OWNED wn_tensor *dense = wn_contiguous(cx, cast);
+    WN_OWNED wn_tensor *ready = as_boundaries(cx, near, values, dtype);
     wn_array operand;
-    if (!dense || !wn_operand(cx, &operand, values, dtype, wn_ndim(values), wn_shape(values))) return NULL;
+    if (!ready || !wn_operand(cx, &operand, values, dtype, wn_ndim(values), wn_shape(values))) return NULL;
     WN_OWNED wn_tensor *out = wn_tensor_new(cx, backend, WN_INT64, wn_ndim(values), wn_shape(values));
-    return out && backend->search(cx, &out->array, &operand, &dense->array, right) ? wn_retain(out) : NULL;
+    return out && backend->search(cx, &out->array, &operand, &ready->array, right) ? wn_retain(out) : NULL;
 }
 
 wn_tensor *wn_bucketize(wn_context *cx, const wn_tensor *x, const wn_tensor *boundaries, bool right) {

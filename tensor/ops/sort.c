@@ -22,10 +22,29 @@ static int64_t size_along(const wn_tensor *x, int dim) {
     return wn_ndim(x) > 0 ? wn_shape(x)[dim] : 1;
 }
 
+/* What is wanted of the first k. */
+typedef enum wanted { POSITIONS, BOTH, BOTH_OF_LAST } wanted;
+
+/* The host can find a k-th element alone, though the first few of a long line are sifted out sooner. */
+static bool keeps_only_last(const wn_tensor *x, int dim, int64_t k) {
+    enum { SIFTED_SHARE = 4096 };
+    return wn_backend_of(x)->is_host && k > size_along(x, dim) / SIFTED_SHARE;
+}
+
+/* A result, of which the last dimension may be a single element that takes all k in turn. */
+static const wn_array *taking(wn_array *array, const wn_tensor *result, int64_t k) {
+    if (!result) return NULL;
+    wn_array_copy(array, &result->array);
+    int last = array->layout.ndim - 1;
+    if (array->layout.shape[last] < k) array->layout.shape[last] = k, array->layout.strides[last] = 0;
+    return array;
+}
+
 /* The first k of each line along `dim`, with that dimension last. With no dimensions, x is one line of one.
  */
 static bool rank(wn_context *cx, ranking *made, const wn_tensor *x, int dim, int64_t k, bool descending,
-                 bool needs_values) {
+                 wanted what) {
+    bool needs_values = what != POSITIONS;
     wn_array lines;
     wn_array_copy(&lines, &x->array);
     wn_layout_begin(&lines.layout, wn_layout_of(x));
@@ -39,14 +58,16 @@ static bool rank(wn_context *cx, ranking *made, const wn_tensor *x, int dim, int
     int ndim = lines.layout.ndim;
     int64_t shape[WN_MAX_DIMS];
     memcpy(shape, lines.layout.shape, (size_t)ndim * sizeof *shape);
-    shape[ndim - 1] = k;
+    shape[ndim - 1] = what == BOTH_OF_LAST && keeps_only_last(x, dim, k) ? 1 : k;
     const wn_backend *backend = wn_backend_of(x);
     made->positions = wn_tensor_new(cx, backend, WN_INT64, ndim, shape);
     made->values =
         made->positions && needs_values ? wn_tensor_new(cx, backend, x->array.dtype, ndim, shape) : NULL;
     if (!made->positions || (needs_values && !made->values)) return false;
-    return wn_numel(made->positions) == 0 || backend->sort(cx, needs_values ? &made->values->array : NULL,
-                                                           &made->positions->array, &lines, descending);
+    wn_array values, positions;
+    return wn_numel(made->positions) == 0 ||
+           backend->sort(cx, taking(&values, made->values, k), taking(&positions, made->positions, k), &lines,
+                         descending);
 }
 
 /* A dense result of `rank`, with its last dimension back where it was in x. */
@@ -72,7 +93,7 @@ static wn_tensor *with_positions(wn_context *cx, wn_tensor *values, wn_tensor *f
 static wn_tensor *first_k(wn_context *cx, const wn_tensor *x, int dim, int64_t k, bool descending,
                           wn_tensor **positions) {
     OWNED_RANKING ranking made = {0};
-    if (!rank(cx, &made, x, dim, k, descending, true)) return NULL;
+    if (!rank(cx, &made, x, dim, k, descending, BOTH)) return NULL;
     wn_tensor *values = restore(cx, made.values, x, dim);
     if (!values || (!positions && !wn_is_tracked(cx, x))) return values;
     return with_positions(cx, values, restore(cx, made.positions, x, dim), x, dim, positions);
@@ -100,7 +121,7 @@ wn_tensor *wn_argsort(wn_context *cx, const wn_tensor *x, int64_t dim, bool desc
     int along;
     OWNED_RANKING ranking made = {0};
     if (!begin(cx, x, dim, &along, NULL) ||
-        !rank(cx, &made, x, along, size_along(x, along), descending, false))
+        !rank(cx, &made, x, along, size_along(x, along), descending, POSITIONS))
         return NULL;
     return restore(cx, made.positions, x, along);
 }
@@ -127,7 +148,7 @@ wn_tensor *wn_kthvalue(wn_context *cx, const wn_tensor *x, int64_t k, int64_t di
     int along;
     OWNED_RANKING ranking made = {0};
     if (!begin(cx, x, dim, &along, positions) || !check_k(cx, k, 1, x, along) ||
-        !rank(cx, &made, x, along, k, false, true))
+        !rank(cx, &made, x, along, k, false, BOTH_OF_LAST))
         return NULL;
     wn_tensor *values = last_of(cx, made.values, x, along, keepdim);
     if (!values) return NULL;

@@ -7,6 +7,8 @@ local statistics = {}
 
 -- float32 holds every rank up to this one.
 local MOST_SINGLE_RANKS = 1 << 24
+-- On the CPU, finding each of so many quantiles of a row this long is quicker than sorting it.
+local FEW_LEVELS, LONG_ROW = 8, 4096
 -- Above so many points, PyTorch finds Euclidean distances by a matrix product.
 local FEW_POINTS = 25
 
@@ -70,17 +72,47 @@ end
 ---@type table<string, fun(ranks: winnow.Tensor): winnow.Tensor>
 local ROUNDINGS = { lower = wn.floor, higher = wn.ceil, nearest = wn.round }
 
----@param sorted winnow.Tensor rows
----@param ranks winnow.Tensor from 0
+---@alias winnow.RankReader fun(whole: winnow.Tensor): winnow.Tensor the values at ranks from 0
+
+---A row that has a NaN gives its last rank for every other.
+---@param rows winnow.Tensor
+---@param ranks winnow.Tensor
+---@return winnow.RankReader, winnow.Tensor
+local function by_sorting(rows, ranks)
+  local sorted, size = rows:sort(-1), rows:size(-1)
+  local function at(whole) return sorted:gather(-1, whole:to("int64") + 1) end
+  return at, wn.where(sorted:narrow(-1, size, 1):isnan(), size - 1, ranks)
+end
+
+---@param rows winnow.Tensor
+---@param ranks winnow.Tensor
+---@return winnow.RankReader, winnow.Tensor
+local function by_selecting(rows, ranks)
+  local has_nan = rows:detach():amax(-1, true):isnan()
+  local last = common.item(has_nan:any()) and rows:kthvalue(rows:size(-1), -1, true)
+  local function at(whole)
+    local columns = {}
+    for i, rank in ipairs(whole:to("int64"):tolist()) do
+      columns[i] = rows:kthvalue(rank + 1, -1, true)
+    end
+    return last and last:where(has_nan, wn.cat(columns, -1)) or wn.cat(columns, -1)
+  end
+  return at, ranks
+end
+
+---@param rows winnow.Tensor
+---@param ranks winnow.Tensor a vector, from 0
 ---@param interpolation? string
 ---@return winnow.Tensor
-local function at_ranks(sorted, ranks, interpolation)
-  local function at(whole) return sorted:gather(-1, whole:to("int64") + 1) end
+local function at_ranks(rows, ranks, interpolation)
+  local selects = rows.device == "cpu" and #ranks > 0 and #ranks <= FEW_LEVELS and rows:size(-1) >= LONG_ROW
+  local at
+  at, ranks = (selects and by_selecting or by_sorting)(rows, ranks)
   if ROUNDINGS[interpolation] then return at(ROUNDINGS[interpolation](ranks)) end
   local below, above = common.widened(at(ranks:floor())), common.widened(at(ranks:ceil()))
   local share = interpolation == "midpoint" and ranks:full_like(0.5) or ranks - ranks:floor()
   local gap = above - below
-  return wn.where(share:lt(0.5), below + gap * share, above - gap * (1 - share)):to(sorted.dtype)
+  return wn.where(share:lt(0.5), below + gap * share, above - gap * (1 - share)):to(rows.dtype)
 end
 
 ---@param input winnow.Tensor
@@ -102,15 +134,13 @@ function statistics.quantile(input, q, dim, keepdim, interpolation)
   local outside = levels[~(levels:ge(0) & levels:le(1))]
   if #outside > 0 then fail("q must be from 0 to 1, not %g", outside:select(1, 1):item()) end
 
-  local sorted = rows:sort(-1)
-  local ranks =
-    wn.where(sorted:narrow(-1, size, 1):isnan(), size - 1, common.beside(input, levels) * (size - 1))
+  local ranks = common.beside(input, levels) * (size - 1)
   local shape = q.ndim > 0 and { #q } or {}
   for d, length in ipairs(input.shape) do
     local is_reduced = not dim or d == dim
     if keepdim or not is_reduced then shape[#shape + 1] = is_reduced and 1 or length end
   end
-  return at_ranks(sorted, ranks, interpolation):movedim(-1, 1):contiguous():view(shape)
+  return at_ranks(rows, ranks, interpolation):movedim(-1, 1):contiguous():view(shape)
 end
 
 ---A power whose gradient at 0 is 0, as PyTorch's norms have it, and not infinite.

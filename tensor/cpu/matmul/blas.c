@@ -10,6 +10,7 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 enum {
     ROW_MAJOR = 101,
@@ -62,10 +63,17 @@ static bool has_room(size_t bytes) {
     return trial != MAP_FAILED && munmap(trial, bytes) == 0;
 }
 
+/* Under a cap on address space, buffers after the first take no more than a quarter of it together. */
+static bool may_grow(void) {
+    struct rlimit cap;
+    getrlimit(RLIMIT_AS, &cap);
+    return gate.buffers < (blas.get_parallel() ? MOST_BUFFERS : 1) &&
+           (rlim_t)gate.buffers * BUFFER_BYTES <= cap.rlim_cur / 4;
+}
+
 /* With the lock held and no call running. OpenBLAS keeps a buffer for good once it has made it. */
 static bool add_buffer(void) {
-    int most = blas.get_parallel() ? MOST_BUFFERS : 1;
-    if (gate.buffers == most || !has_room(BUFFER_BYTES)) return false;
+    if (!may_grow() || !has_room(BUFFER_BYTES)) return false;
     gate.buffers++;
     if (blas.take_buffer && blas.return_buffer) {
         void *held[MOST_BUFFERS];

@@ -7,10 +7,10 @@
 enum { TASK_ELEMENTS = 1 << 13, BATCH = 64 };
 
 typedef struct job {
-    wn_iterator values;
+    wn_iterator values, boundaries;
     int64_t *out;
-    const char *boundaries;
-    int64_t count;
+    const char *dense;             /* the boundaries, if they are dense and of `dtype` */
+    int64_t count, values_per_row; /* of one row of boundaries */
     wn_dtype dtype;
     bool right;
 } job;
@@ -25,18 +25,41 @@ WN_SHARED bool is_past(wn_dtype dtype, bool right, const char *value, const char
     return right ? (b <= v) | (v != v) : !(v <= b) & (b == b);
 }
 
+/* Each position moves on by `step` if its value is past the last boundary that this would skip. */
+WN_SHARED void advance(const job *work, wn_dtype dtype, bool right, int64_t *at, int64_t step,
+                       const char *values, int64_t count) {
+    const char *dense = work->dense;
+    int64_t width = wn_width(dtype), probes[BATCH];
+    wn_cell found[BATCH];
+    if (dense) {
+        for (int64_t i = 0; i < count; i++)
+            at[i] += step &
+                     -(int64_t)is_past(dtype, right, values + i * width, dense + (at[i] + step - 1) * width);
+        return;
+    }
+    for (int64_t i = 0; i < count; i++) probes[i] = at[i] + step - 1;
+    wn_iterator_gather(&work->boundaries, (wn_pieces){probes, count, 0, 1}, dtype, found);
+    for (int64_t i = 0; i < count; i++)
+        at[i] += step & -(int64_t)is_past(dtype, right, values + i * width, (const char *)found + i * width);
+}
+
+/* `out` comes with where each value's row of boundaries starts. */
 WN_SHARED void search_batch(const job *work, wn_dtype dtype, bool right, int64_t *out, const char *values,
                             int64_t count) {
-    const char *boundaries = work->boundaries;
-    int64_t width = wn_width(dtype), below[BATCH] = {0};
-    for (int64_t left = work->count; left > 1; left -= left / 2) {
-        int64_t half = left / 2;
-        for (int64_t i = 0; i < count; i++)
-            below[i] += half & -(int64_t)is_past(dtype, right, values + i * width,
-                                                 boundaries + (below[i] + half - 1) * width);
+    int64_t at[BATCH];
+    for (int64_t i = 0; i < count; i++) at[i] = out[i];
+    for (int64_t left = work->count, step; left > 0; left -= step) {
+        step = wn_max(left / 2, 1);
+        advance(work, dtype, right, at, step, values, count);
     }
-    for (int64_t i = 0; i < count; i++)
-        out[i] = below[i] + 1 + is_past(dtype, right, values + i * width, boundaries + below[i] * width);
+    for (int64_t i = 0; i < count; i++) out[i] = at[i] - out[i] + 1;
+}
+
+static void list_row_starts(const job *work, int64_t *starts, int64_t first, int64_t count) {
+    for (int64_t i = 0, row = first / work->values_per_row; i < count; row++) {
+        int64_t end = wn_min(count, (row + 1) * work->values_per_row - first), start = row * work->count;
+        for (; i < end; i++) starts[i] = start;
+    }
 }
 
 WN_SHARED void search_tile(const job *work, wn_dtype dtype, int64_t *out, const char *values, int64_t count) {
@@ -59,6 +82,7 @@ static void search_task(void *argument, int64_t task, int worker) {
     for (int64_t first = task * TASK_ELEMENTS; first < end; first += WN_TILE) {
         int64_t count = wn_min(WN_TILE, end - first), *out = work->out + first;
         const char *values = wn_iterator_read(&work->values, first, count, work->dtype, &tile);
+        list_row_starts(work, out, first, count);
         switch (work->dtype) {
         case WN_FLOAT32: search_tile(work, WN_FLOAT32, out, values, count); break;
         case WN_FLOAT64: search_tile(work, WN_FLOAT64, out, values, count); break;
@@ -69,39 +93,16 @@ static void search_task(void *argument, int64_t task, int worker) {
     }
 }
 
-static bool search_row(wn_context *cx, const wn_array *out, const wn_array *values,
-                       const wn_array *boundaries, bool right) {
-    job work;
-    wn_iterator_open(&work.values, values);
-    work.out = (int64_t *)out->data + out->layout.offset;
-    work.dtype = boundaries->dtype;
-    work.boundaries = boundaries->data + boundaries->layout.offset * wn_width(work.dtype);
-    work.count = wn_layout_numel(&boundaries->layout);
-    work.right = right;
-    return wn_parallel(cx, wn_ceil_div(work.values.length, TASK_ELEMENTS), search_task, &work);
-}
-
-/* Rows are numbered over all dimensions but the last. */
-static void take_row(wn_array *one, const wn_array *all, int64_t row) {
-    wn_array_copy(one, all);
-    for (int d = all->layout.ndim - 2; d >= 0; d--) {
-        wn_layout_slice(&one->layout, d, row % all->layout.shape[d], 1, 1);
-        wn_layout_remove(&one->layout, d);
-        row /= all->layout.shape[d];
-    }
-}
-
 bool wn_cpu_search(wn_context *cx, const wn_array *out, const wn_array *values, const wn_array *boundaries,
                    bool right) {
-    const wn_layout *sorted = &boundaries->layout;
-    if (sorted->ndim < 2) return search_row(cx, out, values, boundaries, right);
-    for (int64_t row = 0, rows = wn_layout_numel(sorted) / sorted->shape[sorted->ndim - 1]; row < rows;
-         row++) {
-        wn_array out_row, value_row, sorted_row;
-        take_row(&out_row, out, row);
-        take_row(&value_row, values, row);
-        take_row(&sorted_row, boundaries, row);
-        if (!wn_may_continue(cx) || !search_row(cx, &out_row, &value_row, &sorted_row, right)) return false;
-    }
-    return true;
+    job work;
+    wn_iterator_open(&work.values, values);
+    wn_iterator_open(&work.boundaries, boundaries);
+    work.out = (int64_t *)out->data + out->layout.offset;
+    work.dtype = wn_promote(values->dtype, boundaries->dtype);
+    work.dense = wn_iterator_window(&work.boundaries, 0, work.boundaries.length, work.dtype);
+    work.count = boundaries->layout.shape[boundaries->layout.ndim - 1];
+    work.values_per_row = work.values.length / (work.boundaries.length / work.count);
+    work.right = right;
+    return wn_parallel(cx, wn_ceil_div(work.values.length, TASK_ELEMENTS), search_task, &work);
 }

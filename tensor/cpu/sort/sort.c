@@ -6,6 +6,7 @@
 #include "cpu/backend.h"
 #include "cpu/iterator/iterator.h"
 #include "cpu/pool.h"
+#include "cpu/sort/kth.h"
 
 enum {
     /* Elements in a task that sorts them, and in one that only passes over them. */
@@ -16,7 +17,9 @@ enum {
     /* A worker's scratch words for each element: items, spare items and values; and to sift, positions. */
     SORT_WORDS = 3,
     SIFT_WORDS = 4,
-    STACK_WORDS = 1024
+    STACK_WORDS = 1024,
+    /* The k-th of a shorter row is found sooner by sorting it. */
+    LEAST_BISECTED = 48
 };
 
 typedef struct job {
@@ -27,6 +30,7 @@ typedef struct job {
     int64_t *positions;
     wn_dtype out_dtype;
     int64_t rows, length, wanted, rows_per_task;
+    int64_t skipped;  /* before the wanted ones, in rows too short to sift */
     int64_t capacity; /* the most elements sorted at once */
     uint64_t *scratch;
     int64_t scratch_words; /* for each worker */
@@ -84,7 +88,7 @@ static void sort_task(void *argument, int64_t task, int worker) {
         for (int64_t r = 0; r < rows; r++) {
             row.values = values + r * work->length * wn_width(row.dtype);
             sort_short(&row, items, spare, work->length);
-            emit(work, &row, items, (first + r) * work->wanted, work->wanted);
+            emit(work, &row, items + work->skipped, (first + r) * work->wanted, work->wanted);
         }
     }
 }
@@ -220,6 +224,9 @@ static bool sort_long_rows(wn_context *cx, job *work) {
 
 bool wn_cpu_sort(wn_context *cx, const wn_array *values, const wn_array *positions, const wn_array *in,
                  bool descending) {
+    int last = positions->layout.ndim - 1;
+    int64_t k = positions->layout.shape[last], skipped = positions->layout.strides[last] == 0 ? k - 1 : 0;
+    if (skipped && in->layout.shape[last] >= LEAST_BISECTED) return wn_find_kth(cx, values, positions, in);
     job work;
     work.cx = cx;
     wn_iterator_open(&work.in, in);
@@ -230,7 +237,8 @@ bool wn_cpu_sort(wn_context *cx, const wn_array *values, const wn_array *positio
     work.positions = (int64_t *)positions->data + positions->layout.offset;
     work.length = in->layout.shape[in->layout.ndim - 1];
     work.rows = work.in.length / work.length;
-    work.wanted = wn_layout_numel(&positions->layout) / work.rows;
+    work.skipped = skipped;
+    work.wanted = k - skipped;
     work.capacity = 2 * work.wanted + EXTRA_CANDIDATES;
     if (work.capacity <= WN_LONG_ROW && 3 * work.capacity <= work.length)
         return share_rows(cx, &work, sift_task, PASS_TASK, SIFT_WORDS);

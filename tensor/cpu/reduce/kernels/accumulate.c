@@ -89,10 +89,6 @@ static void merge(const wn_accumulation *a, wn_bins into, wn_bins from, int64_t 
 /* The commonest kind, which gets loops of its own. */
 static const wn_scatter_kind plain_sum = {WN_REDUCE_SUM, false, true};
 
-WN_SHARED bool is_plain_sum(wn_scatter_kind kind) {
-    return kind.how == WN_REDUCE_SUM && !kind.is_mean && kind.includes_self;
-}
-
 WN_SHARED void settle_as(wn_scatter_kind kind, wn_dtype dtype, char *target, const int64_t *addresses,
                          wn_bins bins, int64_t count) {
     for (int64_t i = 0; i < count; i++) {
@@ -108,7 +104,7 @@ WN_SHARED void settle_as(wn_scatter_kind kind, wn_dtype dtype, char *target, con
 
 static void settle(const wn_accumulation *a, char *target, const int64_t *addresses, wn_bins bins,
                    int64_t count) {
-    if (a->dtype == WN_FLOAT32 && is_plain_sum(a->kind)) {
+    if (a->dtype == WN_FLOAT32 && wn_is_plain_sum(a->kind)) {
         settle_as(plain_sum, WN_FLOAT32, target, addresses, bins, count);
     } else {
         settle_as(a->kind, a->dtype, target, addresses, bins, count);
@@ -154,7 +150,7 @@ static void settle_row(const wn_groups *groups, const wn_group_cursor *at) {
     const wn_accumulation *a = &groups->accumulation;
     char *target = target_of(groups, at, at->slot);
     int64_t terms = at->position - wn_group_start(groups, at->slot);
-    bool is_plain = is_plain_sum(a->kind) && groups->stride == 1;
+    bool is_plain = wn_is_plain_sum(a->kind) && groups->stride == 1;
     if (is_plain && a->dtype == WN_FLOAT32) {
         settle_row_as(plain_sum, WN_FLOAT32, target, 1, at, terms);
     } else if (is_plain && a->dtype == WN_BFLOAT16) {

@@ -14,6 +14,10 @@ static inline wn_accumulation wn_accumulation_of(wn_scatter_kind kind, wn_dtype 
     return (wn_accumulation){kind, dtype, wn_is_float(dtype) ? wn_compute_dtype(dtype) : WN_INT64};
 }
 
+static inline bool wn_is_plain_sum(wn_scatter_kind kind) {
+    return kind.how == WN_REDUCE_SUM && !kind.is_mean && kind.includes_self;
+}
+
 /* `extra` is NULL for float32 values, and `count` for all but a mean. */
 typedef struct wn_bins {
     wn_cell *value, *extra, *count;
