@@ -191,6 +191,37 @@ describe("floats in long runs", function()
   end
 end)
 
+describe("the extremes of long runs", function()
+  for dtype, edges in pairs({
+    float32 = { nan, inf, -inf, 0.0, -0.0 },
+    float64 = { nan, inf, -inf, 0.0, -0.0 },
+    int32 = { -1 << 31, (1 << 31) - 1, 0 },
+    int64 = { math.mininteger, math.maxinteger, 0 },
+  }) do
+    it("are the first of their kind in " .. dtype .. ", wherever they lie", function()
+      for _, size in ipairs({ 32, 45 }) do
+        for _, edge in ipairs(edges) do
+          for name, sign in pairs({ max = -1, min = 1 }) do
+            local rows = map(size, function(r)
+              return map(size, function(i) return (i == r or i == r + 9) and edge or sign * (i % 7 + 1) end)
+            end)
+            local firsts = map(size, function(r)
+              local row, best = rows[r], 1
+              for i, value in ipairs(row) do
+                local beats = sign < 0 and value > row[best] or sign > 0 and value < row[best]
+                if beats or (value ~= value and row[best] == row[best]) then best = i end
+              end
+              return best
+            end)
+            local x = wn.tensor(rows, { dtype = dtype })
+            same({ x[name](x, 2) }, { map(size, function(r) return rows[r][firsts[r]] end), firsts })
+          end
+        end
+      end
+    end)
+  end
+end)
+
 describe("reductions of 8- and 16-bit elements", function()
   local function summary(values)
     local high, low, count = 1, 1, 0

@@ -56,6 +56,7 @@ WN_SHARED void loop(row r, wn_dtype compute, void *out, const void *const *input
     const void *a = inputs[0], *b = r.unary ? a : inputs[1], *c = r.ternary ? inputs[2] : a;
 #ifdef WN_BUILD_AVX2
     if (wn_has_vector_math(r.op, compute)) {
+        if (wn_isa_in_use == WN_ISA_AVX512 && wn_apply_avx512(r.op, compute, out, a, count)) return;
         wn_vector_loop(r.op, compute, out, a, b, c, count);
         return;
     }

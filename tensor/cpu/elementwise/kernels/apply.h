@@ -20,4 +20,7 @@ typedef struct wn_apply_kernels {
 
 extern const wn_apply_kernels wn_apply_portable, wn_apply_avx2;
 
+/* The AVX2 table hands its floats on to this, which says whether it has a loop for the operation. */
+bool wn_apply_avx512(wn_op op, wn_dtype compute, void *out, const void *in, int64_t count);
+
 #endif

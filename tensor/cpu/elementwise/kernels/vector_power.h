@@ -72,10 +72,13 @@ WN_SHARED __m128 wn_whole_power_f(__m128 a, __m128i exponents) {
     return _mm256_cvtpd_ps(power);
 }
 
+/* An odd number of coefficients, the highest first. Even and odd powers go apart, which halves the latency.
+ */
 WN_SHARED __m256d wn_polynomial(__m256d x, const double *coefficients, int count) {
-    __m256d sum = _mm256_set1_pd(coefficients[0]);
-    for (int k = 1; k < count; k++) sum = _mm256_fmadd_pd(sum, x, _mm256_set1_pd(coefficients[k]));
-    return sum;
+    __m256d sums[] = {_mm256_set1_pd(coefficients[0]), _mm256_set1_pd(coefficients[1])};
+    for (int k = 2; k < count; k++)
+        sums[k % 2] = _mm256_fmadd_pd(sums[k % 2], x * x, _mm256_set1_pd(coefficients[k]));
+    return _mm256_fmadd_pd(sums[1], x, sums[0]);
 }
 
 /* exp(b log a) in double, by the series of atanh and of exp, for finite inputs and a base with no sign. */

@@ -7,6 +7,10 @@
 #include "cpu/isa.h"
 #include "cpu/iterator/kernels/widths.h"
 
+#ifdef WN_BUILD_AVX2
+#include "cpu/reduce/kernels/vector_extreme.h"
+#endif
+
 enum {
     /* Independent sums in a run: four vectors of float32 hide an addition's latency. */
     LANES = 32,
@@ -170,15 +174,26 @@ WN_SHARED int first_with_key(variant v, const void *values, int count, int64_t k
     return count - from_end;
 }
 
+/* Its position is found only if its key beats that of the accumulator. */
+WN_SHARED accumulator extreme_of(variant v, const void *values, int count, int64_t to_beat) {
+    accumulator run = {{0}, {0}};
+#ifdef WN_BUILD_AVX2
+    int64_t *position = v.kind == WN_FOLD_ARG ? &run.extra.i64 : NULL;
+    if (wn_vector_extreme(v.dtype, v.ordering, values, count, to_beat, &run.value.i64, position)) return run;
+#endif
+    run.value.i64 = highest_key(v, values, count);
+    if (v.kind == WN_FOLD_ARG && run.value.i64 > to_beat)
+        run.extra.i64 = first_with_key(v, values, count, run.value.i64);
+    return run;
+}
+
 WN_SHARED void fold_run(variant v, wn_accumulators into, int64_t j, int64_t seen, const void *values,
                         int count) {
     accumulator run = {{0}, {0}};
     if (v.kind == WN_FOLD_COUNT) {
         run.value.i64 = count_of(v, values, count);
     } else if (v.kind == WN_FOLD_EXTREME || v.kind == WN_FOLD_ARG) {
-        run.value.i64 = highest_key(v, values, count);
-        if (v.kind == WN_FOLD_ARG && run.value.i64 > into.value[j].i64)
-            run.extra.i64 = first_with_key(v, values, count, run.value.i64);
+        run = extreme_of(v, values, count, into.value[j].i64);
     } else if (v.kind == WN_FOLD_MOMENTS) {
         /* Measured from one of the values, the mean of equal values is exact. */
         double pivot = real_at(v, values, 0);
