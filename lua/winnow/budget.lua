@@ -206,13 +206,17 @@ local function likely_weights(x)
   return weights:to("bfloat16"):clone()
 end
 
+---@param x winnow.Tensor
+---@return boolean
+function budget.is_pruned(x) return x:count_nonzero() < 0.9 * x:numel() end
+
 ---Clusters a matrix with its bits and group. A pruned one keeps its zeros.
 ---@param matrix winnow.Matrix
 ---@return winnow.Tensor
 function budget.cluster_unseen(matrix)
   local x = matrix.x
   local weights <close> = likely_weights(x)
-  local is_pruned = x:count_nonzero() < 0.9 * x:numel()
+  local is_pruned = budget.is_pruned(x)
   return wn.cluster(x, 1 << matrix.bits, { group = matrix.group, weights = weights, keep_zeros = is_pruned })
 end
 

@@ -3,6 +3,8 @@
  * waits for a worker that is still waking up. */
 #include "cpu/pool.h"
 
+#include "internal/team.h"
+
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -166,12 +168,41 @@ static void share(shared_job *job, int helpers) {
     pool.job = NULL;
 }
 
+static wn_team *_Atomic hosts_team;
+
+void wn_use_team(wn_team *team) {
+    hosts_team = team;
+}
+
+typedef struct team_job {
+    shared_job *job;
+    int seats;
+    atomic_int taken;
+} team_job;
+
+static void serve_in_team(void *argument) {
+    team_job *joined = argument;
+    int seat = atomic_fetch_add(&joined->taken, 1);
+    if (seat < joined->seats) run_tasks(joined->job, seat);
+}
+
+/* The whole team is called even for few tasks, since OpenMP ends the threads that a smaller one leaves out.
+ */
+static void run_shared(shared_job *job, int helpers) {
+    wn_team *team = hosts_team;
+    if (team) {
+        team(serve_in_team, &(team_job){job, helpers + 1, 0}, (unsigned)job->cx->threads, 0);
+    } else {
+        share(job, helpers);
+    }
+}
+
 bool wn_parallel(wn_context *cx, int64_t count, wn_task *run, void *job) {
     int helpers = wn_workers(cx, count) - 1;
     int64_t done = 0;
     if (helpers > 0 && !atomic_exchange_explicit(&pool.busy, true, memory_order_acquire)) {
         shared_job shared = {cx, run, job, count, 0};
-        share(&shared, helpers);
+        run_shared(&shared, helpers);
         atomic_store_explicit(&pool.busy, false, memory_order_release);
         done = atomic_load_explicit(&shared.next, memory_order_relaxed);
     }

@@ -2,7 +2,7 @@
  * stored, unless it can simply become the operand's gradient. */
 #include "grad/formula.h"
 #include "grad/tape.h"
-#include "ops/add_product.h"
+#include "internal/add_product.h"
 #include "winnow.h"
 
 /* The entry's integers are the operands' ranks and the result's dtype. */

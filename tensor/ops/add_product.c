@@ -1,6 +1,6 @@
 /* The product is made a bounded panel at a time, and each panel is added through the target's layout. The
  * host has faster ways for two layouts: an indexed batch, and a codebook. */
-#include "ops/add_product.h"
+#include "internal/add_product.h"
 
 #include "core/matrices.h"
 #include "core/op_list.h"

@@ -1,4 +1,5 @@
 /* A codebook view as the plain tensors that a file holds, and back; and with one part replaced. */
+#include "internal/packed_codes.h"
 #include "view/codebook.h"
 #include "view/operand.h"
 
@@ -33,6 +34,48 @@ static wn_tensor *packed_codes(wn_context *cx, const wn_tensor *x) {
     int used = (int)(wn_numel(x) * map->bits % 8);
     if (codes && used) ((uint8_t *)wn_data(codes))[bytes - 1] &= (1U << used) - 1;
     return codes;
+}
+
+wn_tensor *wn_packed_codes(wn_context *cx, const wn_tensor *x) {
+    WN_OWNED wn_tensor *centroids = wn_centroids(cx, x);
+    return centroids ? packed_codes(cx, x) : NULL;
+}
+
+static bool check_lent_codes(wn_context *cx, const wn_tensor *codes, int64_t bytes) {
+    if (wn_dtype_of(codes) == WN_UINT8 && wn_numel(codes) == bytes && wn_is_contiguous(codes) &&
+        wn_data(codes) == codes->storage->data && (uintptr_t)wn_data(codes) % 16 == 0)
+        return true;
+    return wn_fail(cx, WN_ERROR_ARGUMENT,
+                   "the codes must be %lld contiguous uint8 at a multiple of 16 bytes, not %s %s",
+                   (long long)bytes, wn_dtype_name(wn_dtype_of(codes)), wn_show_shape(codes).text);
+}
+
+wn_tensor *wn_codebook_of_packed(wn_context *cx, const wn_tensor *centroids, const wn_tensor *codes,
+                                 int64_t rows, int64_t columns, int64_t group) {
+    _Static_assert(WN_CODES_MARGIN >= 7 + WN_MAP_PADDING + 8, "a map's padding and `spoiled` word must fit");
+    const int64_t shape[] = {rows, columns};
+    if (!wn_given(cx, centroids) || !wn_given(cx, codes) || !wn_check_same_device(cx, centroids, codes) ||
+        !wn_check_shape(cx, 2, shape))
+        return NULL;
+    int64_t k = wn_ndim(centroids) ? wn_shape(centroids)[wn_ndim(centroids) - 1] : 0;
+    int64_t count = group > 0 ? wn_ceil_div(rows, group) : 1;
+    if (k != INT64_C(1) << wn_code_bits(k) || wn_numel(centroids) != count * k) {
+        return wn_fail_null(cx, WN_ERROR_ARGUMENT,
+                            "centroids must be %lld codebooks of 2, 4, ... 256 or 65536 values, not %s",
+                            (long long)count, wn_show_shape(centroids).text);
+    }
+    int64_t bytes = wn_code_bytes(rows * columns, k);
+    WN_OWNED wn_tensor *dense =
+        check_lent_codes(cx, codes, bytes + WN_CODES_MARGIN) ? wn_contiguous(cx, centroids) : NULL;
+    if (!dense) return NULL;
+    wn_map map = {.storage = codes->storage,
+                  .data = wn_data(codes),
+                  .spoiled = (int32_t *)(codes->storage->data + (bytes + 7) / 8 * 8 + WN_MAP_PADDING),
+                  .length = rows * columns,
+                  .limit = k,
+                  .encoding = WN_PACKED,
+                  .bits = wn_code_bits(k)};
+    return wn_codebook_by_rows(cx, dense, &map, group > 0 ? group : WN_ABSENT, 2, shape);
 }
 
 static wn_dtype narrowest_dtype(int64_t highest) {

@@ -1,5 +1,6 @@
 /* Tensors that come from outside the engine: unset memory, a single value, or a host's buffer. */
 #include "core/tensor.h"
+#include "internal/ownership.h"
 #include "ops/device.h"
 #include "ops/stream.h"
 #include "winnow/stream.h"
@@ -110,4 +111,11 @@ wn_tensor *wn_wrap(wn_context *cx, const wn_buffer *buffer) {
 wn_tensor *wn_wrap_async(wn_context *cx, const wn_buffer *buffer, void *stream) {
     if (!wn_given(cx, buffer)) return NULL;
     return buffer->device == WN_CPU ? wrap(cx, buffer) : borrow(cx, buffer, stream, false);
+}
+
+bool wn_is_sole_owner(const wn_tensor *x) {
+    const wn_storage *storage = x->storage;
+    if (x->node || x->is_number || x->inherited.is_read_only || storage->read_only) return false;
+    return x->references == 1 && storage->references == 1 && storage->account && wn_is_contiguous(x) &&
+           storage->bytes == (size_t)(wn_numel(x) * wn_width(wn_dtype_of(x)));
 }

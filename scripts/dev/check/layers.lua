@@ -11,7 +11,7 @@ local ALLOWED = {
   -- k-means runs on the host for every device, over the sorted values or a summary of them.
   { "^tensor/ops/cluster%.c", { "^winnow/", "^core/", "^view/", "^ops/", "^cpu/cluster/" } },
   -- The host has two faster ways beside the general one, which every device takes.
-  { "^tensor/ops/add_product%.c", { "^core/", "^view/", "^ops/", "^cpu/matmul/" } },
+  { "^tensor/ops/add_product%.c", { "^internal/", "^core/", "^view/", "^ops/", "^cpu/matmul/" } },
   -- A rounded product exists on the host alone, so it is no entry of the backend table.
   { "^tensor/ops/linear_int8%.c", { "^internal/", "^core/", "^cpu/matmul/int8%.h" } },
   { "^tensor/ops/", { "^winnow/", "^internal/", "^core/", "^view/", "^ops/", "^lazy/", "^grad/record%.h" } },
@@ -22,6 +22,7 @@ local ALLOWED = {
   -- It defines what internal/json.h declares.
   { "^tensor/io/json_items%.c", { "^internal/json%.h", "^io/" } },
   { "^tensor/io/", { "^winnow/", "^core/", "^view/", "^ops/", "^io/" } },
+  { "^tensor/cpu/pool%.c", { "^internal/team%.h", "^cpu/" } },
   { "^tensor/cpu/", { "^winnow/", "^core/", "^cpu/" } },
   { "^cuda/", { "^winnow/", "^core/", "^[%w_/]+%.cuh$" } },
   { "^vm/", { "^winnow%.h", "^internal/", "^cli/", "^%.%./[%w_]+%.h$" } },
