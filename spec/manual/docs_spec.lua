@@ -38,7 +38,7 @@ end
 
 -- Pages with no Lua to run. Each other page must have some, so that a changed fence cannot hide its examples.
 local WITHOUT_EXAMPLES = {}
-for name in ("CONTRIBUTING architecture embedding install performance testing"):gmatch("%S+") do
+for name in ("CONTRIBUTING architecture embedding install performance python testing"):gmatch("%S+") do
   WITHOUT_EXAMPLES[name .. ".md"] = true
 end
 

@@ -1,12 +1,10 @@
-"""Shares memory with NumPy and PyTorch in both directions, through the example share_torch.py."""
+"""Shares memory with NumPy and PyTorch in both directions, through the C interface to DLPack."""
 
-import contextlib
-import io
 import unittest
 import weakref
 
+import dlpack_host
 import numpy as np
-import share_torch
 import torch
 
 DTYPES = "bool uint8 int8 int16 int32 int64 float16 bfloat16 float32 float64".split()
@@ -19,14 +17,8 @@ def address(array):
 
 class Sharing(unittest.TestCase):
     def setUp(self):
-        self.lua = share_torch.Lua()
+        self.lua = dlpack_host.Lua()
         self.addCleanup(self.lua.close)
-
-    def test_example(self):
-        with contextlib.redirect_stdout(io.StringIO()) as output:
-            share_torch.main()
-        wanted = "batch: [[1, 2, 0], [4, 0, 0], [7, 8, 9]]\npacked: [1, 2, 4, 7, 8, 9]\n"
-        self.assertEqual(output.getvalue(), wanted)
 
     def test_every_dtype_goes_in_and_comes_back_in_place(self):
         for name, peer in PEERS.items():

@@ -78,6 +78,19 @@ time_peers() {
         "$torch_device" "$repeats"
 }
 
+# PyTorch cannot use the simulator, so a rehearsal runs one test, on the CPU.
+python_package() {
+    [ -d "$build/python/winnow" ] || { echo "Skipped: the package was not built; make python builds it." && return; }
+    has_python numpy torch pytest || { echo "Skipped: $python lacks PyTorch or pytest." && return; }
+    tests='spec/python/test_cuda.py spec/python/test_operators.py spec/python/test_function.py'
+    has_python returnn && tests="$tests spec/python/test_selections.py" || echo "Without RETURNN, its tests are left out."
+    has_python transformers && tests="$tests spec/python/test_models.py" || echo "Without transformers, its tests are left out."
+    [ -z "$simulated" ] || tests='spec/python/test_cuda.py spec/python/test_function.py -k positions'
+    # shellcheck disable=SC2086
+    step "the Python package" 100 env LD_LIBRARY_PATH="$own_libraries" PYTHONPATH="$build/python" \
+        WINNOW_TEST_DEVICE="$torch_device" "$python" -m pytest --quiet --disable-warnings -p no:cacheprovider $tests
+}
+
 other_specs() {
     for folder in spec/*/; do
         [ "$folder" != spec/cuda/ ] && [ -n "$(find "$folder" -name '*_spec.lua')" ] && specs "$folder" 60
@@ -116,7 +129,9 @@ end")
     # shellcheck disable=SC2086
     step "the table" 10 "$build/winnow" scripts/dev/gpu/report.lua "$TMPDIR" $rows
     if [ -z "$is_short" ]; then
-        part "The other specs, on the GPU" 80
+        part "The Python package, on PyTorch's CUDA tensors" 70
+        python_package
+        part "The other specs, on the GPU" 85
         [ -n "${SPECS:-}" ] || other_specs
         part compute-sanitizer 100
         sanitize

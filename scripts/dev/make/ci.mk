@@ -5,7 +5,7 @@
 ci-tools: $(PEERS) $(LINTERS)
 	$(install_packages) $(LINT_PACKAGES)
 
-ci-checks: test-sanitized coverage test-aarch64 check-install fuzz test-races check-peers lint sim-check \
+ci-checks: test-sanitized coverage test-aarch64 check-install fuzz test-races check-peers check-python lint sim-check \
   check-gpu-bundle check-promises check-abi bench-memory
 
 test-races: ## Run the pool and several host threads under ThreadSanitizer

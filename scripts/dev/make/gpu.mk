@@ -12,6 +12,7 @@ GPU_CHECK_PARTS = all cuda $(BUILD)/gpu_peers.so $(BUILD)/cuda_sharing $(BUILD)/
 
 .PHONY: gpu-check gpu-bundle
 
+gpu-check: $(if $(shell command -v python3),python)
 gpu-check: $(GPU_CHECK_PARTS) $(if $(SIMULATED),sim) ## Run the specs, compute-sanitizer and timings on a GPU
 	BUILD=$(BUILD) PYTHON=$(PYTHON) SPECS='$(filter-out spec,$(SPECS))' $(if $(SIMULATED),GPU_LIBRARIES=$(abspath $(BUILD))/sim) \
 	  sh scripts/dev/gpu/check.sh $(if $(SHORT),--short)

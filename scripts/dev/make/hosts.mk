@@ -44,6 +44,6 @@ test-threads: $(BUILD)/spec/threads ## Run the threaded host alone; meant for SA
 
 check-peers: check-dlpack
 check-dlpack: libraries $(PEERS)
-	PYTHONPATH=scripts/examples LD_LIBRARY_PATH=$(abspath $(BUILD)) $(PEERS_PYTHON) -B spec/peers/check_dlpack.py
+	LD_LIBRARY_PATH=$(abspath $(BUILD)) $(PEERS_PYTHON) -B spec/peers/check_dlpack.py
 
 -include $(HOSTS:=.d)

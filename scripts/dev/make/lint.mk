@@ -21,14 +21,14 @@ $(LINTERS):
 format: $(LINTERS) ## Format all the code
 	clang-format -i $(C_FAMILY)
 	$(LUA) scripts/dev/format-lua.lua $(LUA_FILES)
-	$(LINT_TOOLS)/ruff format --quiet scripts spec
+	$(LINT_TOOLS)/ruff format --quiet scripts spec vm
 
 lint: lint-format lint-layers lint-lua lint-python lint-c ## Run the formatters' checks, the linters and the type checkers
 
 lint-format: $(LINTERS)
 	@clang-format --dry-run --Werror $(C_FAMILY)
 	@$(LUA) scripts/dev/format-lua.lua --check $(LUA_FILES)
-	$(LINT_TOOLS)/ruff format --check --quiet scripts spec
+	$(LINT_TOOLS)/ruff format --check --quiet scripts spec vm
 
 lint-layers:
 	@$(LUA) scripts/dev/check/layers.lua $(call files,tensor vm cuda,c h cu cuh)
@@ -38,8 +38,8 @@ lint-lua: $(LINTERS) vm
 	$(LINT_TOOLS)/lua-language-server --check=$(CURDIR) --checklevel=Warning --logpath=$(abspath $(BUILD))/luals
 
 lint-python: $(LINTERS)
-	$(LINT_TOOLS)/ruff check --quiet scripts spec
-	$(LINT_TOOLS)/mypy --no-error-summary $(call files,scripts,py)
+	$(LINT_TOOLS)/ruff check --quiet scripts spec vm
+	$(LINT_TOOLS)/mypy --no-error-summary $(call files,scripts,py) $(call files,vm,py pyi)
 
 lint-c: $(TIDY_STAMPS)
 

@@ -1,0 +1,67 @@
+"""A call of a Lua function as one node of PyTorch's graph. The Lua state keeps the tape, under a number."""
+
+import weakref
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from . import _lua, _torch
+
+
+def _without_repeats(x: Tensor) -> Tensor:
+    """The engine gives no gradient to a parameter in which two positions may share an element."""
+    order = sorted(range(x.ndim), key=x.stride, reverse=True)
+    return x if x.permute(order).is_contiguous() else x.contiguous()
+
+
+class _Call:
+    """The reply to one call. Its tape lasts until `free`, or as long as this does."""
+
+    def __init__(self, state: _lua.State, request: dict[bytes, Any], tensors: list[Tensor]) -> None:
+        self.state, self.request = state, request
+        self.tracked = [i for i, x in enumerate(tensors) if x.requires_grad]
+
+    def forward(self, tensors: tuple[Tensor, ...]) -> list[Tensor]:
+        lent = [_without_repeats(x) if i in self.tracked else x for i, x in enumerate(tensors)]
+        request = {**self.request, b"parameters": [(i,) for i in self.tracked]}
+        self.reply, results = self.state.call("record", request, lent, _torch)
+        self.free = weakref.finalize(self, self.state.forget, self.reply["graph"])
+        self.free.atexit = False  # type: ignore[misc]
+        return results
+
+    def backward(self, gradients: tuple[Tensor, ...]) -> dict[int, Tensor]:
+        cotangents = [gradients[i] for (i,) in self.reply["outputs"]]
+        found = self.state.run("pull_back", [self.reply["graph"], cotangents], _torch)
+        return dict(zip(self.tracked, found, strict=True))
+
+
+class LuaFunction(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, call: _Call, *tensors: Tensor) -> tuple[Tensor, ...]:
+        # The tape reads the inputs' own memory, so PyTorch must refuse backward if they change.
+        ctx.save_for_backward(*tensors)
+        ctx.call = call
+        return tuple(call.forward(tensors))
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
+        if torch.is_grad_enabled():
+            raise RuntimeError("a winnow.function has no second derivative, so create_graph must be False")
+        count = len(ctx.saved_tensors)
+        found = ctx.call.backward(gradients)
+        if not torch._C._autograd._get_current_graph_task_keep_graph():
+            ctx.call.free()
+        return (None, *[found.get(i) for i in range(count)])
+
+
+def call(state: _lua.State, request: dict[bytes, Any], tensors: list[Tensor]) -> tuple[Any, list[Tensor]]:
+    """The reply, and the tensors in it."""
+    _torch.refuse_tangents("function", *tensors)
+    if torch.jit.is_tracing():
+        raise RuntimeError("torch.jit.trace cannot see into a winnow.function")
+    if not (torch.is_grad_enabled() and any(x.requires_grad for x in tensors)):
+        return state.call("call", request, tensors, _torch)
+    recorded = _Call(state, request, tensors)
+    results = LuaFunction.apply(recorded, *tensors)
+    return recorded.reply, list(results)
