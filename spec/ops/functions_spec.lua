@@ -18,6 +18,37 @@ describe("rearranging", function()
     raises(function() x:pad({ -2, -2 }) end, "take more than dimension 2")
   end)
 
+  it("pads two dimensions, corners included, as a naive loop does", function()
+    local sources = {
+      reflect = function(i, size) return i < 1 and 2 - i or i > size and 2 * size - i or i end,
+      replicate = function(i, size) return math.max(1, math.min(size, i)) end,
+      circular = function(i, size) return (i - 1) % size + 1 end,
+    }
+    for mode, source in pairs(sources) do
+      local cropping = mode ~= "circular" and { -1, 2, 2, -1 } or nil
+      for _, pad in ipairs({ { 2, 3, 1, 2 }, { 0, 1, 2, 0 }, cropping }) do
+        local want = {}
+        for i = 1 - pad[3], 3 + pad[4] do
+          want[#want + 1] = {}
+          for j = 1 - pad[1], 4 + pad[2] do
+            table.insert(want[#want], 4 * (source(i, 3) - 1) + source(j, 4))
+          end
+        end
+        same(wn.arange(12):view(3, 4):pad(pad, mode), want)
+      end
+    end
+  end)
+
+  it("rolls one dimension twice, and tiles more dimensions than can be doubled", function()
+    same(x:roll({ 1, 2, 1 }, { 2, 1, -1 }), { { 2, 3, 1 }, { 5, 6, 4 } })
+    local want = {}
+    for i = 1, 1 << 10 do
+      want[i] = 2 - i % 2
+    end
+    local tiled = wn.arange(2):tile({ 2, 2, 2, 2, 2, 2, 2, 2, 2 })
+    same({ tiled.shape, tiled:flatten() }, { { 2, 2, 2, 2, 2, 2, 2, 2, 4 }, want })
+  end)
+
   it("copies where PyTorch does, even if nothing changes", function()
     local floats = x:to("float32")
     for _, copy in ipairs({
@@ -80,6 +111,13 @@ describe("einsum", function()
     same({ a[1]:outer(a[2]), a:diff(1, 1) }, { { { 3, 4 }, { 6, 8 } }, { { 2, 2 } } })
   end)
 
+  it("takes a batch of dot products, however its operands lie", function()
+    local x = wn.tensor({ { 1.0, 2, 3 }, { 4, 5, 6 } })
+    local y = wn.tensor({ { 1.0, 10 }, { 100, 1000 }, { 2, 3 } })
+    same(wn.einsum("ij,ji->i", x, y), { 1 + 200 + 6, 40 + 5000 + 18 })
+    same(wn.einsum("ij,jik->j", x, y:unsqueeze(3):expand(3, 2, 2)), { 2 * 41, 2 * 5200, 2 * 24 })
+  end)
+
   it("says what is wrong with an equation", function()
     raises(function() wn.einsum("ij,jk", a) end, "has 2 operands, but 1")
     raises(function() wn.einsum("ijk", a) end, '"ijk" does not suit operand 1, [2, 2]')
@@ -122,6 +160,32 @@ describe("distinct values", function()
     end
     same(wn.tensor({ 1700000025, 1700000026 }):isin({ 1700000025.0 }), { true, false })
     same({ wn.isin(2, wn.arange(3)), wn.arange(2):isin({}, { invert = true }) }, { true, { true, true } })
+  end)
+
+  it("are found among integers of a short range, a long one, or one at the limits", function()
+    local values = { -128, -5, -4, -3, 0, 6, 7, 8, 127 }
+    for _, members in ipairs({
+      { 7, -4, 0, 7 },
+      { 6, 1000 },
+      { 130, 127 },
+      { math.mininteger },
+      { math.maxinteger },
+    }) do
+      for _, dtype in ipairs({ "int8", "int64" }) do
+        if dtype == "int64" then
+          values[10], values[11] = math.mininteger, math.maxinteger
+        end
+        local want = {}
+        for i, value in ipairs(values) do
+          want[i] = false
+          for _, member in ipairs(members) do
+            want[i] = want[i] or value == member
+          end
+        end
+        same(wn.tensor(values, { dtype = dtype }):isin(members), want)
+        values[10], values[11] = nil, nil
+      end
+    end
   end)
 
   it("are searched through a sorter", function()

@@ -187,6 +187,12 @@ local function contract(a, b, needed, sizes)
   for _, label in ipairs(b.labels) do
     if needed[label] and not in_a[label] then columns[#columns + 1] = label end
   end
+  if #rows + #columns == 0 and #batch > 0 and #inner > 0 and (dtype == "float32" or dtype == "float64") then
+    -- A batch of dot products is one pass, in any layout.
+    local both = positions_of(joined(batch, inner))
+    local x, y = summed(a, both, dtype), summed(b, both, dtype)
+    return summed({ tensor = x.tensor:lazy() * ordered(y, x.labels), labels = x.labels }, needed, dtype)
+  end
   local left = as_matrices(summed(a, positions_of(joined(batch, rows, inner)), dtype), batch, rows, inner)
   local right =
     as_matrices(summed(b, positions_of(joined(batch, inner, columns)), dtype), batch, inner, columns)

@@ -10,11 +10,10 @@ local packed = {}
 ---@param lengths winnow.Tensor
 ---@param total? integer
 ---@param longest? integer
----@return integer total
----@return winnow.Tensor ends
+---@return integer
 local function checked_total(lengths, total, longest)
   local ends = private.segment_ends(lengths, longest, total)
-  return total or (#ends > 0 and ends:select(1, -1):item() or 0), ends
+  return total or (#ends > 0 and ends:select(1, -1):item() or 0)
 end
 
 ---@param input winnow.Tensor
@@ -84,10 +83,9 @@ end
 ---@param total? integer
 ---@return winnow.Tensor
 function packed.segment_positions(lengths, total)
-  local rows, ends = checked_total(lengths, total)
-  lengths = lengths:to("int64")
-  local before = (ends - lengths):index_select(1, ids_of(lengths, rows))
-  return wn.arange(rows, { device = lengths.device }):sub_(before)
+  local rows = checked_total(lengths, total)
+  local one = wn.ones(1, { dtype = "int64", device = lengths.device })
+  return one:expand(rows):segment_cumsum(lengths)
 end
 
 ---@param keys winnow.Tensor

@@ -6,6 +6,9 @@ local wn, fail, show = private.wn, common.fail, common.show
 
 local sets = {}
 
+-- A table of members is no larger than a search's positions, and its bounds are far from wrapping.
+local TABLE_PER_ELEMENT, FAR = 8, 1 << 61
+
 ---@param values winnow.Tensor
 ---@param inverse? winnow.Tensor|false
 ---@param counts? winnow.Tensor|false
@@ -62,17 +65,34 @@ end
 ---@return winnow.Tensor ...
 function sets.unique_consecutive(input, return_inverse, return_counts, dim)
   local x = dim and input or input:flatten()
-  local rows = as_rows(x, dim or 1)
-  local begins = wn.ones(#rows, { dtype = "bool", device = input.device })
-  if #rows > 1 then
-    begins
-      :narrow(1, 2, #rows - 1)
-      :copy_(rows:narrow(1, 2, #rows - 1):lazy():ne(rows:narrow(1, 1, #rows - 1)):any(2))
+  local rows = x.ndim == 1 and x or as_rows(x, dim or 1)
+  local size = x:size(dim or 1)
+  local begins = wn.ones(math.min(size, 1), { dtype = "bool", device = input.device })
+  if size > 1 then
+    local later, earlier = rows:narrow(1, 2, size - 1), rows:narrow(1, 1, size - 1)
+    local changes <close> = x.ndim == 1 and later:ne(earlier) or later:lazy():ne(earlier):any(2)
+    begins = wn.cat({ begins, changes })
   end
   local starts = begins:nonzero()
-  local inverse = return_inverse and begins:cumsum(1):view(dim and #rows or input.shape)
-  local counts = return_counts and starts:pad({ 0, 1 }, { value = #rows + 1 }):diff()
+  local inverse = return_inverse and begins:cumsum(1):view(dim and size or input.shape)
+  local counts = return_counts and starts:pad({ 0, 1 }, { value = size + 1 }):diff()
   return those_wanted(x:index_select(dim or 1, starts), inverse, counts)
+end
+
+---Integers of a short range are looked up in a table, whose two ends stand for all others. CUDA would have to
+---wait for the range.
+---@param elements winnow.Tensor
+---@param candidates winnow.Tensor not empty
+---@return winnow.Tensor?
+local function found_in_table(elements, candidates)
+  if elements.device ~= "cpu" or candidates.device ~= "cpu" then return end
+  if not (elements.dtype:find("int") and candidates.dtype:find("int")) then return end
+  local low, high = common.item(candidates:amin()), common.item(candidates:amax())
+  if low < -FAR or high > FAR or high - low > TABLE_PER_ELEMENT * elements:numel() then return end
+  local is_member <close> = wn.zeros(high - low + 3, { dtype = "bool" })
+  is_member:index_fill_(1, candidates:flatten():to("int64") - (low - 2), true)
+  local positions <close> = (elements:lazy():to("int64"):clamp(low - 1, high + 1) - (low - 2)):clone()
+  return is_member:take(positions)
 end
 
 ---@param elements winnow.Tensor
@@ -81,6 +101,8 @@ end
 local function found_among(elements, candidates)
   local count = candidates:numel()
   if count == 0 then return elements:zeros_like({ dtype = "bool" }) end
+  local found = found_in_table(elements, candidates)
+  if found then return found end
   local sorted = candidates:flatten():sort()
   local positions <close> = sorted:searchsorted(elements)
   return elements:eq(sorted[positions:clamp_({ max = count })])
