@@ -229,6 +229,17 @@ describe("bucketize and searchsorted", function()
 end)
 
 describe("repeat_interleave", function()
+  it("repeats positions by short, long and empty runs", function()
+    local counts, want = {}, {}
+    for run = 1, 60 do
+      counts[run] = run > 55 and run % 2 or run * run % 19
+      for _ = 1, counts[run] do
+        want[#want + 1] = run
+      end
+    end
+    same(wn.repeat_interleave(t(counts)), want)
+  end)
+
   local x = t({ { 1, 2 }, { 3, 4 } })
 
   it("repeats elements or slices", function()

@@ -480,6 +480,32 @@ describe("segment_reduce", function()
     same(wn.segment_reduce(rows[t(ids)], "sum", { lengths = lengths }), want)
   end)
 
+  it("reduces short and long runs of a vector in any layout #cpu", function()
+    local lengths, values, sums, firsts = { 256, 257, 0, 1500, 1 }, {}, {}, {}
+    for s = 1, 200 do
+      lengths[s], sums[s], firsts[s] = lengths[s] or s * s % 41, 0, 0
+      for _ = 1, lengths[s] do
+        local at = #values + 1
+        values[at] = at * 37 % 101
+        sums[s] = sums[s] + values[at]
+        if firsts[s] == 0 or values[at] > values[firsts[s]] then firsts[s] = at end
+      end
+    end
+    for _, dtype in ipairs({ "uint8", "float32" }) do
+      local x = t(values, { dtype = dtype })
+      local doubled = x:repeat_interleave(2)
+      for _, view in ipairs({
+        x,
+        doubled[{ { step = 2 } }],
+        doubled[(wn.arange(#doubled) % 2):eq(0)],
+        x:lazy() * 1,
+      }) do
+        same(view:segment_reduce("sum", lengths), sums)
+        same(view:segment_reduce("argmax", lengths), firsts)
+      end
+    end
+  end)
+
   it("shares many segments among tasks #cpu", function()
     local lengths = wn.randint(0, 9, { 60000 })
     assert.is_true(

@@ -4,6 +4,7 @@
 #include "lazy/evaluate.h"
 #include "ops/lengths.h"
 #include "ops/reduce.h"
+#include "ops/typing.h"
 #include "view/dense.h"
 #include "view/operand.h"
 #include "winnow.h"
@@ -110,14 +111,38 @@ static bool check_output_size(wn_context *cx, int64_t output_size) {
                    output_size);
 }
 
-/* Marks each run's start, and counts the marks so far. Empty runs at the end start in one spare position. */
+enum { POSITIONS_AT_ONCE = 8 };
+
+/* A run is written in whole steps, and the next one overwrites the excess. So short runs cost no branch. */
+static void fill_positions(int64_t *restrict out, int64_t total, const int64_t *restrict ends, int64_t runs) {
+    for (int64_t run = 0, start = 0; run < runs; start = ends[run++]) {
+        int64_t at = start;
+        if (ends[run] + POSITIONS_AT_ONCE > total) {
+            for (; at < ends[run]; at++) out[at] = run + 1;
+            continue;
+        }
+        do {
+            for (int k = 0; k < POSITIONS_AT_ONCE; k++) out[at + k] = run + 1;
+            at += POSITIONS_AT_ONCE;
+        } while (at < ends[run]);
+    }
+}
+
+/* A device marks each run's start, and counts the marks so far. Empty runs at the end start in one spare
+ * position. */
 wn_tensor *wn_repeat_positions(wn_context *cx, const wn_tensor *repeats, int64_t output_size) {
     if (!check_vector(cx, repeats, "repeats") || !check_output_size(cx, output_size)) return NULL;
     int64_t total;
     WN_OWNED wn_tensor *ends = ends_of(cx, repeats);
     if (!ends || !find_total(cx, ends, output_size, &total)) return NULL;
     const wn_backend *backend = wn_backend_of(repeats);
-    if (total == 0) return wn_tensor_new(cx, backend, WN_INT64, 1, &total);
+    if (total == 0 || backend->is_host) {
+        wn_tensor *out = wn_tensor_new(cx, backend, WN_INT64, 1, &total);
+        if (out && total > 0)
+            fill_positions((int64_t *)out->array.data, total, (const int64_t *)ends->array.data,
+                           wn_numel(ends));
+        return out;
+    }
     WN_OWNED wn_tensor *one = wn_number(cx, wn_integer(1));
     const wn_tensor *to_start[] = {ends, repeats}, *to_position[] = {ends, one};
     if (!one || !wn_apply_into(cx, ends, WN_OP_SUB, 2, to_start) ||
@@ -168,7 +193,7 @@ static wn_tensor *repeat_along(wn_context *cx, const wn_tensor *x, const wn_tens
     wn_scalar count;
     if (wn_numel(repeats) == 1 && wn_backend_of(repeats)->is_host && wn_ndim(x) < WN_MAX_DIMS)
         return wn_item(cx, repeats, &count) ? repeat_evenly(cx, x, dim, count.integer, output_size) : NULL;
-    WN_OWNED wn_tensor *whole = wn_copy_as(cx, repeats, WN_INT64);
+    WN_OWNED wn_tensor *whole = wn_cast_if_needed(cx, repeats, WN_INT64);
     WN_OWNED wn_tensor *near = whole ? wn_beside(cx, x, whole, "repeats") : NULL;
     WN_OWNED wn_tensor *each = wn_expand(cx, near, 1, &size);
     WN_OWNED wn_tensor *index = wn_repeat_positions(cx, each, output_size);

@@ -28,7 +28,7 @@ static int64_t first_segment_from(const job *work, int64_t step) {
     return low;
 }
 
-enum { LISTED_ROWS = WN_TILE - WN_ROWS_AHEAD };
+enum { LISTED_ROWS = WN_TILE - WN_ROWS_AHEAD, SHORT_SEGMENT = WN_TILE / 4 };
 
 /* Rows [first, end), found for many short segments at once. */
 typedef struct row_list {
@@ -36,8 +36,25 @@ typedef struct row_list {
     const void *rows[WN_TILE];
 } row_list;
 
-static void reduce_segment(const job *work, row_list *list, wn_accumulators into, int64_t segment,
-                           int64_t column, int64_t width) {
+/* Elements [first, end) of a single column, read for many short segments at once. */
+typedef struct column_part {
+    int64_t first, end;
+    const char *values;
+    wn_tile tile;
+} column_part;
+
+static const void *read_segment(const wn_folder *folder, column_part *part, int64_t start, int64_t length) {
+    if (start + length > part->end) {
+        int64_t count = wn_min(WN_TILE, folder->in.length - start);
+        part->first = start;
+        part->end = start + count;
+        part->values = wn_iterator_read(&folder->in, start, count, folder->fold.dtype, &part->tile);
+    }
+    return part->values + (start - part->first) * wn_width(folder->fold.dtype);
+}
+
+static void reduce_segment(const job *work, row_list *list, column_part *part, wn_accumulators into,
+                           int64_t segment, int64_t column, int64_t width) {
     const wn_folder *folder = &work->folder;
     int64_t start = start_of(work, segment), length = work->ends[segment] - start;
     if (length == 0) {
@@ -47,7 +64,9 @@ static void reduce_segment(const job *work, row_list *list, wn_accumulators into
         for (int64_t j = 0; j < width; j++) into.value[j] = empty;
         return;
     }
-    if (list && length <= LISTED_ROWS) {
+    if (folder->inner == 1 && length <= SHORT_SEGMENT) {
+        folder->kernels->runs(&folder->fold, into, 0, read_segment(folder, part, start, length), 1, length);
+    } else if (list && length <= LISTED_ROWS) {
         if (start + length > list->end) {
             list->first = start;
             list->end = wn_min(start + LISTED_ROWS, work->ends[work->segments - 1]);
@@ -71,11 +90,13 @@ static void segments_task(void *argument, int64_t task, int worker) {
     wn_accumulator_tile tile;
     wn_accumulators all = {tile.value, tile.extra};
     row_list found, *list = wn_folds_listed_rows(&work->folder, width) ? &found : NULL;
-    found.first = found.end = 0;
+    column_part part;
+    found.first = found.end = part.first = part.end = 0;
+    part.values = NULL;
     for (int64_t first = first_segment_from(work, step); first < end; first += batch) {
         int64_t count = wn_min(batch, end - first);
         for (int64_t s = 0; s < count; s++)
-            reduce_segment(work, list, wn_accumulators_from(all, s * width), first + s, column, width);
+            reduce_segment(work, list, &part, wn_accumulators_from(all, s * width), first + s, column, width);
         wn_iterator_write(&work->out, first * inner + column, count * width,
                           wn_fold_result_dtype(&work->folder.fold), tile.value);
     }
