@@ -435,12 +435,51 @@ describe("the casting kernel", function()
     end
   end)
 
+  it("truncates floats on both sides of each limit, in any chunk", function()
+    local edges = { 127.5, 128, 255.5, 256, 32768, 2 ^ 31 - 128, 2 ^ 31, 2 ^ 31 + 256, 2 ^ 40, 0.75 }
+    for _, from in ipairs({ "float32", "float64" }) do
+      edges[11] = from == "float64" and 2 ^ 31 - 0.5 or 1
+      local values = list(ON_CPU and 1100 or 45, function(i)
+        local size = i > 45 and i < 1070 and i % 300 + 0.5 or edges[i // 2 % 11 + 1]
+        return i % 2 == 0 and -size or size
+      end)
+      for _, to in ipairs({ "uint8", "int8", "int16", "int32", "int64" }) do
+        local limits = wn.iinfo(to)
+        local want = list(
+          #values,
+          function(i)
+            return math.max(limits.min, math.min(limits.max, math.tointeger((math.modf(values[i])))))
+          end
+        )
+        check(wn.tensor(values, { dtype = from }):to(to), want, from .. " to " .. to)
+      end
+    end
+  end)
+
+  it("widens every byte to floats", function()
+    local values = list(259, function(i) return i % 256 end)
+    for _, to in ipairs({ "float32", "float64", "float16" }) do
+      check(wn.tensor(values, { dtype = "uint8" }):to(to), values, to)
+    end
+  end)
+
   it("saturates floats, in a vector's lanes as in its tail", function()
     local cycle = { 1e30, -1e30, 0 / 0, -2.9, 100.9 }
     for dtype, highest in pairs({ int8 = 127, int16 = 32767, int32 = 2147483647, int64 = math.maxinteger }) do
       local want = { highest, -highest - 1, 0, -2, 100 }
       local x = wn.tensor(list(75, function(i) return cycle[i % 5 + 1] end))
       check(x:to(dtype), list(75, function(i) return want[i % 5 + 1] end), dtype)
+    end
+  end)
+end)
+
+describe("a long copy #cpu", function()
+  it("is right however its two sides lie in their pages", function()
+    local values = list(5000, function(i) return i % 251 end)
+    local source, room = wn.tensor(values, { dtype = "uint8" }), wn.zeros(6 * 4096, { dtype = "uint8" })
+    local from = room:narrow(1, 1, 5000):copy_(source)
+    for _, shift in ipairs({ 0, 1, 31, 32 }) do
+      check(room:narrow(1, 2 * 4096 + 1 + shift, 5000):zero_():copy_(from), values, "shift " .. shift)
     end
   end)
 end)

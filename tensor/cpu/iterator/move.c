@@ -64,9 +64,9 @@ void wn_move_scattered(const wn_scattered *rows, int width, wn_direction directi
 
 static void move_run(const mover *m, char *run, int64_t bytes, char *buffer) {
     switch (m->direction) {
-    case WN_READ: memmove(buffer, run, (size_t)bytes); break;
+    case WN_READ: wn_move_bytes(buffer, run, bytes); break;
     case WN_READ_BYPASSING: wn_rows()->bypass(buffer, run, bytes); break;
-    case WN_WRITE: memmove(run, buffer, (size_t)bytes); break;
+    case WN_WRITE: wn_move_bytes(run, buffer, bytes); break;
     default: wn_rows()->fill(run, bytes, buffer, m->width);
     }
 }

@@ -6,25 +6,75 @@
 
 enum { CHUNK = 512 };
 
-/* wn_saturate for 32 bits or fewer, in a form that vectorises. */
-WN_SPECIALISED int32_t saturate_narrow(double value, wn_dtype dtype) {
-    double low = (double)wn_lowest(dtype), high = (double)wn_highest(dtype);
-    value = value == value ? value : 0;
-    value = value > low ? value : low;
-    return (int32_t)(value < high ? value : high);
+WN_SPECIALISED void saturate_to_int32(int32_t *restrict to, const char *restrict from, wn_dtype dtype,
+                                      int64_t count) {
+    int64_t i = 0;
+#ifdef WN_BUILD_AVX2
+    /* The instruction gives the lowest integer for all that does not fit. */
+    for (; dtype == WN_FLOAT32 && i + 8 <= count; i += 8) {
+        __m256 value = _mm256_loadu_ps((const float *)from + i);
+        __m256i whole = _mm256_cvttps_epi32(value) ^ (__m256i)(value >= 0x1p31F);
+        _mm256_storeu_si256((void *)(to + i), whole & (__m256i)(value == value));
+    }
+    for (; dtype == WN_FLOAT64 && i + 4 <= count; i += 4) {
+        __m256d value = _mm256_loadu_pd((const double *)from + i);
+        value = _mm256_min_pd(_mm256_and_pd(value, (__m256d)(value == value)), _mm256_set1_pd(INT32_MAX));
+        _mm_storeu_si128((void *)(to + i), _mm256_cvttpd_epi32(value));
+    }
+#endif
+    for (; i < count; i++) {
+        double value = wn_load_real(from + i * wn_width(dtype), dtype);
+        value = value == value ? value : 0;
+        value = value > INT32_MIN ? value : INT32_MIN;
+        to[i] = (int32_t)(value < INT32_MAX ? value : INT32_MAX);
+    }
+}
+
+/* By way of int32, the only integer to which AVX2 converts. A chunk that reaches its limits is done again. */
+WN_SPECIALISED void saturate(char *restrict to, wn_dtype to_dtype, const char *restrict from,
+                             wn_dtype from_dtype, int64_t count) {
+    int32_t wholes[CHUNK];
+    int32_t low = (int32_t)wn_max(wn_lowest(to_dtype), INT32_MIN);
+    int32_t high = (int32_t)wn_min(wn_highest(to_dtype), INT32_MAX);
+    for (int64_t n; count > 0; count -= n, to += n * wn_width(to_dtype), from += n * wn_width(from_dtype)) {
+        n = wn_min(CHUNK, count);
+        int32_t is_at_limit = 0;
+        saturate_to_int32(wholes, from, from_dtype, n);
+        for (int64_t i = 0; i < n; i++) {
+            int32_t raised = wholes[i] > low ? wholes[i] : low;
+            wn_store_integer(to + i * wn_width(to_dtype), to_dtype, raised < high ? raised : high);
+            is_at_limit |= (wholes[i] == INT32_MIN) | (wholes[i] == INT32_MAX);
+        }
+        for (int64_t i = 0; to_dtype == WN_INT64 && is_at_limit && i < n; i++)
+            ((int64_t *)to)[i] =
+                wn_saturate(wn_load_real(from + i * wn_width(from_dtype), from_dtype), to_dtype);
+    }
+}
+
+/* A byte is the low bits of 2^23 plus itself. Compilers vectorise this, and not the plain conversion. */
+WN_SPECIALISED float float_of_byte(uint32_t byte) {
+    return wn_bits_float(wn_float_bits(0x1p23F) | byte) - 0x1p23F;
 }
 
 WN_SPECIALISED void cast_pair(char *restrict to, wn_dtype to_dtype, const char *restrict from,
                               wn_dtype from_dtype, int64_t count) {
+    if (wn_is_float(from_dtype) && wn_is_integer(to_dtype)) {
+        if (to_dtype == WN_INT32) {
+            saturate_to_int32((int32_t *)to, from, from_dtype, count);
+        } else {
+            saturate(to, to_dtype, from, from_dtype, count);
+        }
+        return;
+    }
     for (int64_t i = 0; i < count; i++) {
         char *position = to + i * wn_width(to_dtype);
         const char *source = from + i * wn_width(from_dtype);
-        if (!wn_is_float(from_dtype)) {
-            wn_store_integer(position, to_dtype, wn_load_integer(source, from_dtype));
-        } else if (wn_is_integer(to_dtype) && to_dtype != WN_INT64) {
-            wn_store_integer(position, to_dtype, saturate_narrow(wn_load_real(source, from_dtype), to_dtype));
-        } else {
+        if (wn_is_float(from_dtype)) {
             wn_store_real(position, to_dtype, wn_load_real(source, from_dtype));
+        } else if (wn_is_float(to_dtype) && (from_dtype == WN_BOOL || from_dtype == WN_UINT8)) {
+            wn_store_real(position, to_dtype, float_of_byte((uint32_t)wn_load_integer(source, from_dtype)));
+        } else {
+            wn_store_integer(position, to_dtype, wn_load_integer(source, from_dtype));
         }
     }
 }

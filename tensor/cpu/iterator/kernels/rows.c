@@ -16,7 +16,7 @@ enum {
 /* Rows of `bytes` bytes, moved in pieces of `piece`; `piece` is 0 for long rows. */
 WN_SPECIALISED void move_row(char *to, const char *from, int64_t bytes, int piece) {
     if (piece == 0) {
-        memcpy(to, from, (size_t)bytes);
+        wn_move_bytes(to, from, bytes);
         return;
     }
     if (piece == 32) {

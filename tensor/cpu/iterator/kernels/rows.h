@@ -5,6 +5,8 @@
 
 #include "cpu/isa.h"
 
+#include <string.h>
+
 /* Below this, the partial lines at a row's ends cost more than bypassing the cache saves. */
 enum { WN_BYPASS_ROW = 256 };
 
@@ -34,6 +36,17 @@ extern const wn_row_kernels wn_rows_portable, wn_rows_avx2;
 
 static inline const wn_row_kernels *wn_rows(void) {
     return WN_CHOSEN(wn_rows_portable, wn_rows_avx2);
+}
+
+/* memmove. AMD's string copy takes twelve times as long when the target lies a few bytes further into its
+ * page than the source, as after a shift or a pad. The C library copies short pieces with vectors instead. */
+static inline void wn_move_bytes(char *to, const char *from, int64_t bytes) {
+    enum { PAGE = 4096, NEAR = 32, PIECE = 2048 };
+    uintptr_t gap = (uintptr_t)to - (uintptr_t)from;
+    bool is_slow = gap % PAGE > 0 && gap % PAGE < NEAR && gap >= (uintptr_t)bytes;
+    for (; is_slow && bytes > PIECE; to += PIECE, from += PIECE, bytes -= PIECE)
+        memmove(to, from, (size_t)PIECE);
+    memmove(to, from, (size_t)bytes);
 }
 
 #endif
