@@ -148,6 +148,44 @@ describe("shares_memory", function()
     assert.is_false(wn.shares_memory(x, x:clone()))
     assert.is_false(wn.shares_memory(x, x[{ { 1, 0 } }]))
   end)
+
+  it("agrees with a list of the elements, for any slices, transposes and indices", function()
+    local x = grid(6, 9, 8)
+    local function any_view()
+      local key = {}
+      for d = 1, 3 do
+        local first, last = math.random(x:size(d)), math.random(x:size(d))
+        key[d] = { first, last, step = math.random(3) * (first <= last and 1 or -1) }
+      end
+      local view = math.random(4) == 1 and x:view(8, 6, 9)[key] or x[key]
+      if view:numel() > 0 and math.random(3) == 1 then view = view[t({ 1, -1 })] end
+      return view:transpose(math.random(3), math.random(3))
+    end
+    for _ = 1, support.device == "cpu" and 1500 or 40 do
+      local a, b, seen, common = any_view(), any_view(), {}, false
+      for _, value in ipairs(a:flatten():tolist()) do
+        seen[value] = true
+      end
+      for _, value in ipairs(b:flatten():tolist()) do
+        common = common or seen[value] or false
+      end
+      assert.are.equal(common, wn.shares_memory(a, b))
+    end
+  end)
+
+  it("needs little memory for few elements that lie far apart", function()
+    local size = support.device == "cpu" and 1 << 26 or 1 << 20
+    local x <close> = wn.empty(size, { dtype = "uint8" })
+    local ends, spread = x[t({ 2, size })], x[{ { step = 29 } }]
+    wn.reset_peak_memory()
+    local peak = wn.memory().peak
+    assert.is_false(wn.shares_memory(ends, x[t({ 1, size - 1 })]))
+    assert.is_true(wn.shares_memory(ends, x[t({ 1, size })]))
+    if support.device ~= "cpu" then return end
+    assert.is_false(wn.shares_memory(ends, spread))
+    assert.is_true(wn.shares_memory(spread, x[t({ 2, 29 * 2000000 + 1 })]))
+    assert.is_true(wn.memory().peak - peak < 1 << 20)
+  end)
 end)
 
 describe("explain", function()

@@ -23,7 +23,9 @@ typedef enum wn_encoding {
     /* No list at all: the only term of an expression, whose entry k stands for its k-th element. A backend
      * sees one only on the host, as a source, and `data` is then the program that cpu/lazy/program.h has
      * opened. */
-    WN_COMPUTED
+    WN_COMPUTED,
+    /* No list either, and only on the host: `data` is what core/chain.h describes. */
+    WN_CHAINED
 } wn_encoding;
 
 enum {
@@ -103,9 +105,16 @@ WN_SHARED int64_t wn_from_position(int64_t position, int64_t size) {
     return position < 0 ? position + size : position - 1;
 }
 
+#ifndef __cplusplus
+int64_t wn_chained_entry(const wn_map *map, int64_t k);
+#endif
+
 WN_SHARED int64_t wn_map_entry(const wn_map *map, int64_t k) {
     if (map->encoding == WN_PACKED) return wn_packed_entry(map, k);
     if (map->encoding == WN_BITMAP) return wn_bitmap_entry(map, k);
+#ifndef __cplusplus
+    if (map->encoding == WN_CHAINED) return wn_chained_entry(map, k);
+#endif
     int64_t position = wn_from_position(((const int64_t *)map->data)[k], map->limit);
     return (uint64_t)position < (uint64_t)map->limit ? position : 0;
 }

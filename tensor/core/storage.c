@@ -89,6 +89,7 @@ wn_storage *wn_storage_wrap(wn_context *cx, const wn_backend *backend, void *dat
 void wn_storage_release(wn_storage *storage) {
     if (!storage || !wn_drop_reference(&storage->references)) return;
     size_t extra = 0;
+    if (storage->release) storage->release(storage->owner);
     if (storage->account) {
         const wn_backend *backend = storage->backend;
         if (is_inline(backend, storage->bytes)) {
@@ -97,8 +98,6 @@ void wn_storage_release(wn_storage *storage) {
             backend->release(storage->data, backend_bytes(storage->bytes), storage->account->stream);
         }
         wn_account_refund(storage->account, backend->device, (int64_t)storage->bytes);
-    } else if (storage->release) {
-        storage->release(storage->owner);
     }
     wn_record_release(storage, sizeof *storage + extra);
 }

@@ -24,7 +24,7 @@ struct wn_storage {
     const wn_backend *backend;
     wn_account *account;          /* NULL for a host's buffer */
     uint64_t attempt;             /* that of the account's context, when this was made */
-    void (*release)(void *owner); /* for a host's buffer */
+    void (*release)(void *owner); /* for a host's buffer, or a chain's maps */
     void *owner;
     /* What tells when a view has gone stale; see core/write_log.h. */
     _Atomic uint64_t version;

@@ -1,6 +1,7 @@
 /* A tensor's life, and what can be read off it with no backend. */
 #include "core/tensor.h"
 
+#include "core/chain.h"
 #include "core/record.h"
 #include "core/write_log.h"
 
@@ -209,10 +210,7 @@ int64_t wn_storage_bytes(const wn_tensor *x) {
 }
 
 int64_t wn_index_bytes(const wn_tensor *x) {
-    int64_t bytes = 0;
-    for (int t = 0; t < x->array.layout.term_count; t++)
-        bytes += (int64_t)x->array.layout.terms[t].map.storage->bytes;
-    return bytes;
+    return wn_layout_map_bytes(&x->array.layout);
 }
 
 bool wn_size(wn_context *cx, const wn_tensor *x, int64_t dim, int64_t *size) {

@@ -1,6 +1,7 @@
 /* A log is a queue, oldest first. Threads may write different parts of one storage, so a lock guards it. */
 #include "core/write_log.h"
 
+#include "core/chain.h"
 #include "core/record.h"
 
 #include <pthread.h>
@@ -24,25 +25,24 @@ static void store(_Atomic uint64_t *target, uint64_t value) {
     atomic_store_explicit(target, value, memory_order_relaxed);
 }
 
-/* Returns their bytes. */
-static int64_t retain_maps(const wn_logged_write *write) {
-    size_t bytes = write->rows.map.storage ? wn_storage_retain(write->rows.map.storage)->bytes : 0;
-    for (int t = 0; t < write->layout.term_count; t++)
-        bytes += wn_storage_retain(write->layout.terms[t].map.storage)->bytes;
-    return (int64_t)bytes;
+static int64_t map_bytes(const wn_logged_write *write) {
+    const wn_storage *rows = write->rows.map.storage;
+    return (rows ? (int64_t)rows->bytes : 0) + wn_layout_map_bytes(&write->layout);
 }
 
-static int64_t release_map(wn_storage *map) {
-    int64_t bytes = map ? (int64_t)map->bytes : 0;
-    wn_storage_release(map);
-    return bytes;
+/* Both return their bytes. */
+static int64_t retain_maps(const wn_logged_write *write) {
+    if (write->rows.map.storage) wn_storage_retain(write->rows.map.storage);
+    for (int t = 0; t < write->layout.term_count; t++) wn_storage_retain(write->layout.terms[t].map.storage);
+    return map_bytes(write);
 }
 
 static int64_t release_maps(wn_logged_write *write) {
-    int64_t bytes = release_map(write->rows.map.storage);
+    int64_t bytes = map_bytes(write);
+    wn_storage_release(write->rows.map.storage);
     write->rows.map.storage = NULL;
     while (write->layout.term_count)
-        bytes += release_map(write->layout.terms[--write->layout.term_count].map.storage);
+        wn_storage_release(write->layout.terms[--write->layout.term_count].map.storage);
     return bytes;
 }
 

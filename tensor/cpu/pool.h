@@ -13,7 +13,7 @@ static inline int wn_workers(const wn_context *cx, int64_t tasks) {
 }
 
 /* Runs tasks 0 to count - 1, on the caller alone if there is one task, the pool is busy or it cannot start.
- * A task should take from about 20 microseconds to a few milliseconds, and under 256 KiB of stack.
+ * A task should take from about 20 microseconds to a few milliseconds, and under 512 KiB of stack.
  * Fails only when interrupted, leaving tasks undone; that never happens during a write. */
 bool wn_parallel(wn_context *cx, int64_t count, wn_task *run, void *job);
 

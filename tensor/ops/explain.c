@@ -49,6 +49,8 @@ static void say_term(page *out, const wn_layout *layout, const wn_term *term) {
     say(out, "  map: ");
     if (map->encoding == WN_BITMAP) {
         say(out, "a bitmap with %" PRId64 " of %" PRId64 " positions set", map->length, map->limit);
+    } else if (map->encoding == WN_CHAINED) {
+        say(out, "%" PRId64 " entries that are worked out when read", map->length);
     } else {
         say(out, "%" PRId64 " entries of %d bits", map->length, map->bits);
     }

@@ -1,8 +1,12 @@
 /* Ending an indexer: its index arrays and the base's own terms become the terms of one layout. */
+#include "view/chain.h"
 #include "view/dense.h"
 #include "view/indexer.h"
 #include "view/operand.h"
 #include "view/terms.h"
+
+/* A shorter list stays in the cache, and is quicker than a chain. */
+enum { LONG_LIST = 1 << 13 };
 
 #define OWNED_LAYOUT __attribute__((cleanup(wn_layout_release_terms)))
 
@@ -23,8 +27,19 @@ static void begin_layout(wn_layout *layout, const wn_layout *result, int64_t off
     }
 }
 
+/* A view chains a bitmap, so its depth stays at most two. A copy chains any map whose list it would read
+ * once. */
+static bool is_better_chained(const wn_indexer *indexer, const wn_layout *entries, const wn_layout *old,
+                              bool is_copy) {
+    const wn_map *map = &old->terms[0].map;
+    if (!wn_backend_of(indexer->base)->is_host || indexer->base->inherited.is_codebook) return false;
+    int64_t count = wn_layout_numel(entries);
+    if (is_copy && count >= LONG_LIST && count == wn_layout_numel(&indexer->result)) return true;
+    return map->encoding == WN_BITMAP && wn_chain_is_smaller(entries, old, map->limit);
+}
+
 /* The result's term t with its map gathered at the indexed positions; the caller owns it. */
-static bool gather_term(wn_context *cx, const wn_indexer *indexer, int t, wn_term *gathered) {
+static bool gather_term(wn_context *cx, const wn_indexer *indexer, int t, bool is_copy, wn_term *gathered) {
     const wn_backend *backend = wn_backend_of(indexer->base);
     const wn_term *old = &indexer->result.terms[t];
     OWNED_LAYOUT wn_layout entries;
@@ -34,19 +49,35 @@ static bool gather_term(wn_context *cx, const wn_indexer *indexer, int t, wn_ter
         step.scale = indexer->arrays[a].steps[t];
         if (step.scale && !wn_layout_add_term(cx, backend, &entries, &step)) return false;
     }
-    if (!wn_term_from_layout(cx, backend, gathered, &entries, &old->map, old->map.limit)) return false;
+    wn_layout old_entries;
+    wn_layout_of_entries(&old_entries, &old->map);
+    wn_layout_unexpand(&entries);
+    if (is_better_chained(indexer, &entries, &old_entries, is_copy)) {
+        wn_term_set_dense(gathered, entries.ndim, entries.shape);
+        if (!wn_map_chain(cx, backend, &gathered->map, &entries, &old_entries, old->map.limit)) return false;
+    } else if (!wn_term_from_layout(cx, backend, gathered, &entries, &old->map, old->map.limit)) {
+        return false;
+    }
     gathered->scale = old->scale;
     return true;
 }
 
+/* A term that has gone into a chain is left behind like this. */
+static bool is_idle(const wn_indexer *indexer, const wn_term *term) {
+    return term->scale == 0 && !wn_term_dims(&indexer->result, term) &&
+           wn_backend_of(indexer->base)->is_host && !indexer->base->inherited.is_codebook;
+}
+
 /* The base's terms stay apart and in order, which a codebook relies on. */
-static bool carry_terms(wn_context *cx, const wn_indexer *indexer, wn_layout *layout, bool is_empty) {
+static bool carry_terms(wn_context *cx, const wn_indexer *indexer, wn_layout *layout, bool is_empty,
+                        bool is_copy) {
     for (int t = 0; t < indexer->result.term_count; t++) {
+        const wn_term *term = &indexer->result.terms[t];
         if (is_empty || !moves_term(indexer, t)) {
-            wn_layout_append_term(layout, &indexer->result.terms[t]);
+            if (is_empty || !is_idle(indexer, term)) wn_layout_append_term(layout, term);
             continue;
         }
-        if (!gather_term(cx, indexer, t, &layout->terms[t])) return false;
+        if (!gather_term(cx, indexer, t, is_copy, &layout->terms[layout->term_count])) return false;
         layout->term_count++;
     }
     return true;
@@ -60,10 +91,10 @@ static bool needs_own_term(const wn_indexer *indexer, const wn_index_array *arra
     return array->term.scale != 0 || !was_gathered;
 }
 
-static bool compose(wn_context *cx, const wn_indexer *indexer, wn_layout *layout) {
+static bool compose(wn_context *cx, const wn_indexer *indexer, bool is_copy, wn_layout *layout) {
     begin_layout(layout, &indexer->result, indexer->result.offset, indexer->result.strides);
     bool is_empty = wn_layout_numel(layout) == 0;
-    if (!carry_terms(cx, indexer, layout, is_empty)) return false;
+    if (!carry_terms(cx, indexer, layout, is_empty, is_copy)) return false;
     for (int a = 0; a < indexer->count && !is_empty; a++) {
         const wn_index_array *array = &indexer->arrays[a];
         if (needs_own_term(indexer, array) &&
@@ -76,7 +107,7 @@ static bool compose(wn_context *cx, const wn_indexer *indexer, wn_layout *layout
 wn_tensor *wn_indexer_view(wn_context *cx, const wn_indexer *indexer) {
     if (indexer->count == 0) return wn_tensor_view(cx, indexer->base, &indexer->result, false);
     OWNED_LAYOUT wn_layout layout;
-    if (!compose(cx, indexer, &layout)) return NULL;
+    if (!compose(cx, indexer, false, &layout)) return NULL;
     wn_tensor *view = wn_tensor_view(cx, indexer->base, &layout, indexer->may_repeat);
     if (view) wn_mark_selection(view);
     return view;
@@ -96,7 +127,7 @@ wn_tensor *wn_indexer_copy(wn_context *cx, const wn_indexer *indexer) {
     selected.dtype = indexer->base->array.dtype;
     selected.constant.i64 = 0;
     wn_tensor *copy = NULL;
-    if (compose(cx, indexer, &selected.layout))
+    if (compose(cx, indexer, true, &selected.layout))
         copy = wn_materialize(cx, wn_backend_of(indexer->base), &selected, selected.dtype);
     wn_layout_release_terms(&selected.layout);
     if (!copy || check_borrowed(cx, indexer, copy)) return copy;

@@ -14,17 +14,15 @@ static void lay_over(wn_array *over, const wn_tensor *x, const wn_tensor *marks,
 /* Makes `common`, of a's shape, true where b has that element too, and returns the marks that it reads. Both
  * tensors have elements, of one width. */
 static wn_tensor *mark_common(wn_context *cx, const wn_tensor *a, const wn_tensor *b, wn_array *common) {
-    wn_extent first = wn_extent_of(a), second = wn_extent_of(b);
-    uintptr_t start = first.start < second.start ? first.start : second.start;
-    uintptr_t end = first.end > second.end ? first.end : second.end;
-    int64_t span = (int64_t)(end - start) / wn_width(wn_dtype_of(a));
+    wn_extent both = wn_extent_of_both(a, b);
+    int64_t span = (int64_t)(both.end - both.start) / wn_width(wn_dtype_of(a));
     WN_OWNED wn_tensor *marks = wn_filled(cx, wn_backend_of(a), WN_BOOL, 1, &span, wn_boolean(false));
     if (!marks) return NULL;
     wn_array positions, marked;
-    lay_over(&positions, b, marks, start);
+    lay_over(&positions, b, marks, both.start);
     wn_layout_unexpand(&positions.layout);
     wn_array_constant(&marked, WN_BOOL, wn_boolean(true), positions.layout.ndim, positions.layout.shape);
-    lay_over(common, a, marks, start);
+    lay_over(common, a, marks, both.start);
     return wn_backend_of(a)->scatter(cx, WN_COMBINE_REPLACE, &positions, &marked) ? wn_retain(marks) : NULL;
 }
 
@@ -41,12 +39,7 @@ wn_tensor *wn_footprint(wn_context *cx, const wn_tensor *view, const wn_tensor *
     return marks ? wn_materialize(cx, backend, &common, WN_BOOL) : NULL;
 }
 
-static bool covers(const wn_tensor *whole, const wn_tensor *part) {
-    wn_extent outer = wn_extent_of(whole), inner = wn_extent_of(part);
-    return wn_is_contiguous(whole) && outer.start <= inner.start && inner.end <= outer.end;
-}
-
-static bool any_in_common(wn_context *cx, const wn_tensor *a, const wn_tensor *b, bool *shared) {
+bool wn_marks_meet(wn_context *cx, const wn_tensor *a, const wn_tensor *b, bool *shared) {
     const wn_backend *backend = wn_backend_of(a);
     wn_array common;
     WN_OWNED wn_tensor *marks = mark_common(cx, a, b, &common);
@@ -59,12 +52,4 @@ static bool any_in_common(wn_context *cx, const wn_tensor *a, const wn_tensor *b
         return false;
     *shared = any.integer;
     return true;
-}
-
-bool wn_shares_memory(wn_context *cx, const wn_tensor *a, const wn_tensor *b, bool *shared) {
-    if (!wn_given(cx, a) || !wn_given(cx, b) || !wn_given(cx, shared)) return false;
-    *shared = wn_may_overlap(a, b);
-    if (!*shared || covers(a, b) || covers(b, a) || wn_same_elements(a, b)) return true;
-    /* Only a host can lay two widths over one buffer; for those, overlapping bounds must do. */
-    return wn_width(wn_dtype_of(a)) != wn_width(wn_dtype_of(b)) || any_in_common(cx, a, b, shared);
 }

@@ -1,5 +1,6 @@
 /* Filling an indexer: each index or mask becomes an index array, bound to the dimensions that it selects. */
 #include "view/indexer.h"
+#include "view/chain.h"
 #include "view/operand.h"
 #include "view/terms.h"
 
@@ -125,6 +126,49 @@ static bool bind_by_coordinates(wn_context *cx, wn_indexer *indexer, const wn_la
     return true;
 }
 
+/* Leaves in `part` the terms that vary along its dimensions, which are source's from `first` on, and returns
+ * them as a set of bits; or -1 if one varies along other dimensions too. */
+static int keep_own_terms(wn_layout *part, const wn_layout *source, int first) {
+    uint32_t own = ((UINT32_C(1) << part->ndim) - 1) << first;
+    int kept = 0, count = 0;
+    for (int t = 0; t < source->term_count; t++) {
+        uint32_t dims = wn_term_dims(source, &source->terms[t]);
+        if (!(dims & own)) continue;
+        if (dims & ~own) return -1;
+        part->terms[count++] = part->terms[t];
+        kept |= 1 << t;
+    }
+    part->term_count = count;
+    return kept;
+}
+
+/* A bitmap is kept, and chained to the dimensions that it is over, if that is smaller than a list. */
+static bool bind_by_chain(wn_context *cx, wn_indexer *indexer, wn_layout *source, int first, int dims,
+                          bool *bound) {
+    const wn_backend *backend = wn_backend_of(indexer->base);
+    wn_index_array *array = &indexer->arrays[indexer->count - 1];
+    *bound = false;
+    if (array->term.map.encoding != WN_BITMAP || !backend->is_host || indexer->base->inherited.is_codebook)
+        return true;
+    wn_layout positions, part;
+    take_dims(&part, source, first, dims);
+    int moved = keep_own_terms(&part, source, first);
+    if (moved < 0 || wn_has_chain(&part)) return true;
+    int64_t shift, unit;
+    part.offset = 0;
+    int64_t limit = wn_layout_normalize(&part, &shift, &unit);
+    wn_layout_of_entries(&positions, &array->term.map);
+    if (!wn_chain_is_smaller(&positions, &part, limit)) return true;
+    wn_map chain;
+    if (!wn_map_chain(cx, backend, &chain, &positions, &part, limit)) return false;
+    wn_map_release(&array->term.map);
+    bind_along(array, source, -1);
+    array->term.map = chain, array->term.scale = unit;
+    source->offset += shift;
+    for (int t = 0; t < source->term_count; t++) source->terms[t].scale *= !(moved >> t & 1);
+    return *bound = true;
+}
+
 bool wn_indexer_bind(wn_context *cx, wn_indexer *indexer, wn_layout *source, int first, int dims) {
     if (dims_collapse(source, first, dims)) {
         int innermost = first + dims - 1;
@@ -132,6 +176,8 @@ bool wn_indexer_bind(wn_context *cx, wn_indexer *indexer, wn_layout *source, int
         bind_along(&indexer->arrays[indexer->count - 1], source, innermost >= first ? innermost : -1);
         return true;
     }
+    bool bound;
+    if (!bind_by_chain(cx, indexer, source, first, dims, &bound) || bound) return bound;
     wn_layout part;
     take_dims(&part, source, first, dims);
     for (int d = 0; d < dims; d++) {

@@ -57,6 +57,12 @@ wn_extent wn_extent_of(const wn_tensor *x) {
     return (wn_extent){data + (uintptr_t)(low * width), data + (uintptr_t)((high + 1) * width)};
 }
 
+wn_extent wn_extent_of_both(const wn_tensor *a, const wn_tensor *b) {
+    wn_extent first = wn_extent_of(a), second = wn_extent_of(b);
+    return (wn_extent){first.start < second.start ? first.start : second.start,
+                       first.end > second.end ? first.end : second.end};
+}
+
 bool wn_may_overlap(const wn_tensor *a, const wn_tensor *b) {
     if (a->storage != b->storage && a->storage->account && b->storage->account) return false;
     if (wn_backend_of(a) != wn_backend_of(b) || wn_numel(a) == 0 || wn_numel(b) == 0) return false;

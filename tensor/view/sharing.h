@@ -14,9 +14,14 @@ typedef struct wn_extent {
 
 /* Bounds on the bytes of a tensor that is not empty. */
 wn_extent wn_extent_of(const wn_tensor *x);
+wn_extent wn_extent_of_both(const wn_tensor *a, const wn_tensor *b);
 
 /* False if the two have no byte in common. True means only that they might. */
 bool wn_may_overlap(const wn_tensor *a, const wn_tensor *b);
+
+/* Whether two tensors of one width have an element in common, by a mark for each element within their bounds.
+ */
+bool wn_marks_meet(wn_context *cx, const wn_tensor *a, const wn_tensor *b, bool *shared);
 
 /* Whether each position of one is the same element as that position of the other. False if unsure. */
 bool wn_same_elements(const wn_tensor *a, const wn_tensor *b);

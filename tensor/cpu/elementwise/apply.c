@@ -12,7 +12,7 @@ enum {
     TASK_TILES = 32,
     /* A box's lines of this length or more are used where they lie, and so many ahead are prefetched. */
     LONG_LINE = 48,
-    LINES_AHEAD = 4,
+    LINES_AHEAD = 3,
     LISTED_LINES = 128
 };
 
@@ -163,7 +163,7 @@ static void list_lines(line_list *list, const wn_iterator *operand, int64_t line
 static char *take_line(const line_list *list, int64_t k, int64_t line) {
     int64_t width = wn_width(list->array->dtype), later = list->starts[k + LINES_AHEAD] * width;
     for (int64_t at = 0; list->array->layout.ndim > 1 && at < line * width; at += WN_CACHE_LINE)
-        wn_prefetch(list->array->data, later + at);
+        wn_prefetch_second_level(list->array->data, later + at);
     return list->array->data + list->starts[k] * width;
 }
 

@@ -139,7 +139,7 @@ void wn_addresses(int64_t *addresses, const wn_layout *layout, int ndim, int64_t
     }
 }
 
-/* For a layout without terms. Finds a line anew only when the positions leave it. */
+/* For lines that are not mapped. Finds a line anew only when the positions leave it. */
 static void by_following(int64_t *addresses, const wn_layout *layout, int ndim, const int64_t *positions,
                          int64_t count) {
     for (int64_t i = 0; i < count;) {
@@ -165,7 +165,8 @@ static void by_one_term(int64_t *addresses, const wn_layout *layout, int64_t *po
 void wn_addresses_of(int64_t *addresses, const wn_layout *layout, int ndim, int64_t *positions,
                      int64_t count) {
     int64_t lines = llabs(positions[count - 1] - positions[0]) / layout->shape[ndim - 1];
-    if (layout->term_count == 0 && lines * POSITIONS_PER_LINE < count) {
+    if (!wn_layout_is_mapped(layout, ndim - 1) && layout->shape[ndim - 1] > 1 &&
+        lines * POSITIONS_PER_LINE < count) {
         by_following(addresses, layout, ndim, positions, count);
     } else if (ndim == 1 && layout->term_count == 1 && layout->strides[0] == 0) {
         by_one_term(addresses, layout, positions, count);

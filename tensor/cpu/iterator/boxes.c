@@ -150,6 +150,17 @@ static void choose_extents(boxes *all, int64_t across, int64_t most) {
     }
 }
 
+/* Picks from a row, and an expression's leaves, are not prefetched line by line, so their lines must be long.
+ */
+static bool needs_long_lines(const wn_layout *layout) {
+    for (const wn_term *term = layout->terms; term < layout->terms + layout->term_count; term++) {
+        if (term->strides[layout->ndim - 1] != 0 &&
+            (term->map.encoding == WN_COMPUTED || term->map.bits >= 8))
+            return true;
+    }
+    return false;
+}
+
 /* A write under a bitmap stores the unselected elements back, and only overlapping windows can have those
  * belong to another box. */
 static bool may_meet(const wn_layout *out) {
@@ -171,17 +182,20 @@ bool wn_over_boxes(wn_context *cx, const wn_array *out, const wn_array *inputs, 
         wn_array_copy(&all.operands[k], k ? &inputs[k - 1] : out);
         all.bypasses &= k == 0 || inputs[k - 1].data != out->data;
     }
-    int64_t bytes = INT64_MAX, leader = find_leader(all.operands, all.count, &bytes), first = 0;
-    order_of(&all.operands[wn_max(leader, 0)].layout, all.order);
+    /* Transposed stores can bypass the cache, so a lone input always leads. */
+    int64_t fewest = INT64_MAX,
+            leader = count == 1 ? 1 : wn_max(0, find_leader(all.operands, all.count, &fewest));
+    int64_t bytes = 0, first = 0;
+    order_of(&all.operands[leader].layout, all.order);
     for (int k = count; k >= 0; k--) {
         wn_layout *layout = &all.operands[k].layout;
         wn_layout_permute(layout, all.order);
         all.is_crosswise[k] = wn_crosswise_dim(layout, layout->ndim - 1) >= 0;
-        if (all.is_crosswise[k]) first = k;
+        if (all.is_crosswise[k]) first = k, bytes += wn_width(all.operands[k].dtype);
     }
     order_of(&all.operands[first].layout, all.order);
-    choose_extents(&all, CROSSWISE_BYTES / wn_width(all.operands[first].dtype),
-                   BUFFER_BYTES / wn_max(bytes, 1));
+    int64_t across = needs_long_lines(&all.operands[leader].layout) ? CROSSWISE_BYTES / 4 : CROSSWISE_BYTES;
+    choose_extents(&all, across / wn_width(all.operands[first].dtype), BUFFER_BYTES / wn_max(bytes, 1));
     all.per_task = may_meet(&out->layout) ? all.total : BOXES_PER_TASK;
     return wn_parallel(cx, wn_ceil_div(all.total, all.per_task), run_boxes, &all);
 }

@@ -48,7 +48,7 @@ static void copy_bypassing(const wn_iterator *in, int64_t first, int64_t end, ch
     int64_t width = wn_width(in->array.dtype);
     const wn_layout *layout = &in->array.layout;
     if (in->run * width >= WN_BYPASS_ROW || layout->term_count == 0 || picks_from_tables(in) ||
-        layout->terms[0].map.encoding == WN_BITMAP) {
+        layout->terms[0].map.encoding == WN_BITMAP || layout->terms[0].map.encoding == WN_CHAINED) {
         wn_iterator_move(in, first, end - first, WN_READ_BYPASSING, to);
     } else {
         wn_tile tile;

@@ -80,8 +80,10 @@ static void move_cast(const wn_iterator *iterator, int64_t first, int64_t count,
                       wn_dtype dtype, char *buffer) {
     wn_dtype own = iterator->array.dtype;
     wn_tile tile;
+    /* Several runs that are moved together are prefetched. */
+    bool is_spread = iterator->run <= WN_TILE / 2;
     for (int64_t at = first, end = first + count, n; at < end; at += n, buffer += n * wn_width(dtype)) {
-        n = wn_iterator_step(iterator, at, end);
+        n = is_spread ? wn_min(WN_TILE, end - at) : wn_iterator_step(iterator, at, end);
         char *window = wn_iterator_window(iterator, at, n, own), *values = window ? window : (char *)tile.u8;
         if (direction == WN_WRITE) wn_cast(values, own, buffer, dtype, n);
         if (!window) wn_iterator_move(iterator, at, n, direction, values);

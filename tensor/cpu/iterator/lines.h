@@ -49,6 +49,20 @@ void wn_iterator_move(const wn_iterator *iterator, int64_t first, int64_t count,
                       char *buffer);
 void wn_move_scattered(const wn_scattered *rows, int width, wn_direction direction, char *buffer);
 
+/* For the map kernels: up to a tile of a chain's entries. */
+void wn_chain_decode(int64_t *entries, const wn_map *map, int64_t first, int64_t count);
+void wn_chain_look_up(int64_t *ks, const wn_map *map, int64_t count);
+
+/* Reads the elements at `address` plus a chained term's share, for consecutive entries. False, with nothing
+ * done, if their addresses are the quicker way. */
+bool wn_read_chained(const wn_array *array, int64_t address, const wn_term *term, int64_t first,
+                     int64_t count, char *to);
+
+/* Reads the elements that a bitmap's entries from `first` on select, where bit 0 stands for element `shift`.
+ * Each panel is read whole, and then compressed. */
+void wn_read_selected(const wn_iterator *whole, int64_t shift, const wn_map *bitmap, int64_t first,
+                      int64_t count, char *to);
+
 /* Whether the addresses reach beyond WN_NEAR_BYTES. */
 bool wn_iterator_is_far(const wn_iterator *iterator);
 

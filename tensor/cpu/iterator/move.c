@@ -13,6 +13,8 @@ enum {
     /* Shorter lines are batched through their addresses. */
     SHORT_LINE = 24,
     GRID_LINE = 64,
+    SHORT_STEP = 16,
+    LONG_PICK = 256,
     LEAST_TRANSPOSED = 256,
     /* With fewer than one bit in so many set, listing the positions and prefetching beats using the
      * predicate.
@@ -126,6 +128,9 @@ static void move_by_term(const mover *m, const wn_line *line, int64_t count, cha
     bool has_short_reads = reads(m->direction) && m->bytes <= WN_CACHE_LINE / 4;
     int64_t reach = llabs(rows.step) * map->limit, done = 0;
     rows.is_far = !is_sequential && reach > (has_short_reads ? SHARED_CACHE_BYTES : WN_NEAR_BYTES);
+    if (entry_step == 1 && map->encoding == WN_CHAINED && reads(m->direction) && m->bytes == m->width &&
+        wn_read_chained(&m->iterator->array, line->address, term, entry, count, buffer))
+        return;
     if (entry_step == 1 && map->encoding == WN_BORROWED && is_lane(m->bytes)) {
         done = wn_maps()->pick_borrowed(buffer, rows.base, rows.step, map, entry, count, rows.is_far,
                                         (int)m->bytes);
@@ -143,10 +148,42 @@ static void move_by_term(const mover *m, const wn_line *line, int64_t count, cha
     }
 }
 
+/* Consecutive entries are read much the quickest, so a short step takes them all, forwards, by way of a tile.
+ */
+static bool goes_forwards(const mover *m, const wn_map *map, int64_t step) {
+    if (step == 1 || !is_lane(m->bytes)) return false;
+    if (!reads(m->direction)) return step == -1 && map->encoding == WN_BITMAP;
+    bool is_coded = map->encoding == WN_PACKED && map->bits < 8;
+    return step == -1 || llabs(step) <= (map->encoding == WN_BITMAP ? SHORT_STEP
+                                         : is_coded                 ? SHORT_STEP / 4
+                                                                    : 0);
+}
+
+static void move_forwards(const mover *m, const wn_line *line, int64_t count, char *buffer) {
+    int64_t step = line->terms[0].step, most = WN_TILE * 8 / m->bytes / llabs(step);
+    mover forwards = *m;
+    wn_line part = *line;
+    wn_tile tile;
+    part.terms[0].step = 1;
+    if (reads(m->direction)) forwards.direction = WN_READ;
+    for (int64_t done = 0, n; done < count; done += n) {
+        n = wn_min(most, count - done);
+        int64_t reach = (n - 1) * llabs(step), start = step < 0 ? reach : 0;
+        char *rows = advance(m->direction, buffer, done * m->bytes), *all = (char *)tile.u8;
+        part.terms[0].entry = line->terms[0].entry + done * step - start;
+        if (m->direction == WN_WRITE)
+            wn_rows()->strided(all, m->bytes, rows + reach * m->bytes, -m->bytes, n, m->bytes);
+        move_by_term(&forwards, &part, reach + 1, m->direction == WN_FILL ? buffer : all);
+        if (reads(m->direction))
+            wn_rows()->strided(rows, m->bytes, all + start * m->bytes, step * m->bytes, n, m->bytes);
+    }
+}
+
 static void move_line(const mover *m, const wn_line *line, int64_t first, int64_t count, char *buffer) {
     int64_t step = line->stride * m->width;
     if (line->varying == 1 && step == 0) {
-        move_by_term(m, line, count, buffer);
+        bool forwards = goes_forwards(m, &line->terms[0].term->map, line->terms[0].step);
+        (forwards ? move_forwards : move_by_term)(m, line, count, buffer);
     } else if (line->varying > 0 || (m->direction == WN_FILL && m->bytes != m->width)) {
         move_by_addresses(m, first, count, buffer);
     } else if (reads(m->direction)) {
@@ -157,11 +194,25 @@ static void move_line(const mover *m, const wn_line *line, int64_t first, int64_
     }
 }
 
+/* Picks in random order defeat the hardware, so the row that the next line picks from is prefetched whole, if
+ * there are enough of them to reach most of it. */
+static void prefetch_next_row(const mover *m, const wn_line *line, int64_t count) {
+    const wn_term *term = line->terms[0].term;
+    int64_t pitch = m->layout->strides[m->ndim - 2] * m->width,
+            bytes = term->scale * term->map.limit * m->width;
+    if (term->map.bits < 8 || pitch == 0 || bytes > wn_min(count * WN_CACHE_LINE / 2, WN_NEAR_BYTES / 4))
+        return;
+    for (int64_t at = 0; at < bytes; at += WN_CACHE_LINE)
+        wn_prefetch_second_level(element(m, line->address), pitch + at);
+}
+
 static void move_by_lines(const mover *m, int64_t first, int64_t count, char *buffer) {
+    bool prefetches = m->ndim > 1 && m->layout->term_count > 0 && m->direction != WN_READ_BYPASSING;
     for (int64_t done = 0, n; done < count; done += n) {
         wn_line line;
         wn_line_at(&line, m->layout, m->ndim, first + done);
         n = wn_min(line.count, count - done);
+        if (prefetches && line.varying == 1 && n >= LONG_PICK) prefetch_next_row(m, &line, n);
         move_line(m, &line, first + done, n, advance(m->direction, buffer, done * m->bytes));
     }
 }

@@ -189,9 +189,11 @@ static int64_t run_some(wn_cpu_program *open, const wn_layout *positions, int64_
         return wn_min(line.count, count);
     }
     int64_t length = line.stride == 1 ? size : 1;
-    wn_addresses(firsts, positions, last + (line.stride != 1), first / length, count / length);
-    run_pieces(open, (wn_pieces){firsts, count / length, 0, length}, to);
-    return count / length * length;
+    int64_t lines = count / length, later = wn_layout_numel(positions) / length - first / length - lines;
+    wn_pieces pieces = {firsts, lines, length > 1 ? wn_min(lines, later) : 0, length};
+    wn_addresses(firsts, positions, last + (line.stride != 1), first / length, lines + pieces.ahead);
+    run_pieces(open, pieces, to);
+    return lines * length;
 }
 
 void wn_compute_range(const wn_iterator *iterator, int64_t first, int64_t count, char *to) {

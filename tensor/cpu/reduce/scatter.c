@@ -167,7 +167,28 @@ static bool scatter_widely(wn_context *cx, wn_scatter_kind kind, const wn_array 
                                          : wn_scatter_by_groups(cx, kind, &out, &in, width);
 }
 
+/* The order of a crosswise target's memory, except that dimensions whose positions may meet in one element
+ * keep their order among themselves. */
+static void find_order(const wn_layout *layout, int *order) {
+    wn_layout_memory_order(layout, order);
+    for (int at = 0, next = 0; at < layout->ndim; at++) {
+        if (keeps_positions_apart(layout, order[at]) && !wn_layout_is_mapped(layout, order[at])) continue;
+        while (keeps_positions_apart(layout, next) && !wn_layout_is_mapped(layout, next)) next++;
+        order[at] = next++;
+    }
+}
+
 bool wn_cpu_scatter(wn_context *cx, wn_combine how, const wn_array *out, const wn_array *in) {
+    wn_array turned[2];
+    int last = out->layout.ndim - 1, order[WN_MAX_DIMS];
+    if (last > 0 && wn_crosswise_dim(&out->layout, last) >= 0 && wn_crosswise_dim(&in->layout, last) >= 0) {
+        find_order(&out->layout, order);
+        for (int k = 0; k < 2; k++) {
+            wn_array_copy(&turned[k], k ? in : out);
+            wn_layout_permute(&turned[k].layout, order);
+        }
+        out = &turned[0], in = &turned[1];
+    }
     if (how == WN_COMBINE_REPLACE) return wn_scatter_all(cx, out, in, out->dtype, NULL, NULL);
     wn_scatter_kind kind = wn_scatter_kind_of(how);
     bool widens = wn_scatter_widens(kind, out->dtype) && (kind.is_mean || may_repeat(&out->layout));

@@ -1,5 +1,5 @@
 /* The entries that look at a layout's addresses and at no element. */
-#include "core/storage.h"
+#include "core/address_set.h"
 #include "cpu/backend.h"
 #include "cpu/iterator/kernels/maps.h"
 #include "cpu/iterator/lines.h"
@@ -56,76 +56,23 @@ bool wn_cpu_locate(wn_context *cx, const wn_map *out, const wn_layout *layout, c
     return wn_over_ranges(cx, out->length, 16, WN_TILE, locate_range, &job);
 }
 
-/* In 64-bit words: 32 MiB at most, and 4 KiB without allocating. */
-enum { MOST_SCRATCH = 1 << 22, LOCAL_SCRATCH = 512 };
-
-/* The addresses seen so far: an open hash table of address + 1, or one bit each for a window of the span. */
-typedef struct seen_set {
-    uint64_t *words;
-    int64_t size;
-    bool is_hashed;
-    int64_t low, next_low; /* this window's start, and the lowest address above it */
-} seen_set;
-
-static bool repeats_in_table(const seen_set *seen, const int64_t *addresses, int64_t count) {
-    int shift = 64 - __builtin_ctzll((uint64_t)seen->size);
-    for (int64_t i = 0; i < count; i++) {
-        uint64_t key = (uint64_t)addresses[i] + 1, mixed = key * UINT64_C(0x9E3779B97F4A7C15);
-        uint64_t slot = (mixed ^ mixed >> 32) * UINT64_C(0x9E3779B97F4A7C15) >> shift;
-        for (; seen->words[slot]; slot = (slot + 1) & (uint64_t)(seen->size - 1)) {
-            if (seen->words[slot] == key) return true;
-        }
-        seen->words[slot] = key;
-    }
-    return false;
-}
-
-static bool repeats_in_window(seen_set *seen, const int64_t *addresses, int64_t count) {
-    uint64_t twice = 0;
-    for (int64_t i = 0; i < count; i++) {
-        int64_t bit = addresses[i] - seen->low;
-        if (bit >= seen->size * 64) {
-            seen->next_low = wn_min(seen->next_low, addresses[i]);
-        } else if (bit >= 0) {
-            twice |= seen->words[bit >> 6] >> (bit & 63);
-            seen->words[bit >> 6] |= UINT64_C(1) << (bit & 63);
-        }
-    }
-    return twice & 1;
-}
-
-static bool search(wn_context *cx, const wn_layout *layout, seen_set *seen, bool *found) {
-    int64_t length = wn_layout_numel(layout), addresses[WN_TILE];
-    for (; seen->low < INT64_MAX && !*found; seen->low = seen->next_low) {
-        seen->next_low = INT64_MAX;
-        memset(seen->words, 0, (size_t)seen->size * sizeof *seen->words);
-        for (int64_t first = 0; first < length && !*found; first += WN_TILE) {
-            if (!wn_may_continue(cx)) return false;
-            int64_t count = wn_min(WN_TILE, length - first);
-            wn_addresses(addresses, layout, layout->ndim, first, count);
-            *found = seen->is_hashed ? repeats_in_table(seen, addresses, count)
-                                     : repeats_in_window(seen, addresses, count);
-        }
-    }
-    return true;
-}
-
 bool wn_cpu_find_repeat(wn_context *cx, const wn_layout *layout, int64_t span, bool *found) {
-    int64_t length = wn_layout_numel(layout), slots = 2, words = wn_ceil_div(span, 64);
+    int64_t length = wn_layout_numel(layout), addresses[WN_TILE];
     *found = length > span;
     if (*found) return true;
-    while (slots < 2 * length) slots *= 2;
-    uint64_t local[LOCAL_SCRATCH];
-    seen_set seen = {local, 0, slots < words && slots <= MOST_SCRATCH, 0, 0};
-    seen.size = seen.is_hashed ? slots : wn_min(words, MOST_SCRATCH);
-    WN_OWNED_STORAGE wn_storage *scratch = NULL;
-    if (seen.size > LOCAL_SCRATCH) {
-        scratch = wn_storage_new(cx, &wn_cpu_backend, (size_t)seen.size * sizeof *seen.words);
-        if (!scratch) return false;
-        seen.words = (uint64_t *)scratch->data;
-    }
+    wn_address_set seen;
+    if (!wn_address_set_open(cx, &wn_cpu_backend, &seen, length, span)) return false;
+    WN_OWNED_STORAGE wn_storage *scratch = seen.storage;
     wn_layout coalesced;
     wn_layout_copy(&coalesced, layout);
     wn_layout_coalesce(&coalesced);
-    return search(cx, &coalesced, &seen, found);
+    while (!*found && wn_address_set_next(&seen)) {
+        for (int64_t first = 0; first < length && !*found; first += WN_TILE) {
+            if (!wn_may_continue(cx)) return false;
+            int64_t count = wn_min(WN_TILE, length - first);
+            wn_addresses(addresses, &coalesced, coalesced.ndim, first, count);
+            *found = wn_address_set_add(&seen, addresses, count);
+        }
+    }
+    return true;
 }

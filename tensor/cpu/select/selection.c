@@ -124,24 +124,10 @@ static void compute_rows(void *argument, int64_t first, int64_t end) {
     }
 }
 
-/* Single elements, in a range of the bitmap that starts at a block: each panel is read whole, then
- * compressed. */
 static void compress_panels(void *argument, int64_t first, int64_t end) {
     const selection_job *job = argument;
-    const wn_map *bitmap = job->bitmap;
-    _Alignas(64) char panel[WN_PANEL_BYTES];
-    for (int64_t size; first < end; first += size) {
-        size = wn_min(WN_PANEL_BYTES / job->width, end - first);
-        wn_map part = *bitmap;
-        part.data = (uint64_t *)bitmap->data + first / 64;
-        part.ranks += first / WN_BLOCK_BITS;
-        int64_t before = part.ranks[0],
-                count = wn_min(part.ranks[wn_bitmap_blocks(size)], job->count) - before;
-        if (count <= 0) continue;
-        wn_iterator_move(&job->whole, first, size, WN_READ, panel);
-        wn_bits()->compress(packed_elements(job, before, count, NULL), panel, (wn_bit_span){&part, 0, count},
-                            job->width);
-    }
+    wn_read_selected(&job->whole, 0, job->bitmap, first, end - first,
+                     packed_elements(job, first, end - first, NULL));
 }
 
 static bool move_selected(wn_context *cx, const wn_array *whole, const wn_array *packed,
@@ -158,7 +144,7 @@ static bool move_selected(wn_context *cx, const wn_array *whole, const wn_array 
                     : whole->layout.term_count == 0 ? count * DENSE >= rows->map.limit
                                                     : count * 8 >= rows->map.limit * 7;
     if (job.row == 1 && direction == WN_READ && is_dense)
-        return wn_over_ranges(cx, rows->map.limit, 8, WN_BLOCK_BITS, compress_panels, &job);
+        return wn_over_ranges(cx, count, 8 * rows->map.limit / count, 1, compress_panels, &job);
     return wn_over_ranges(cx, count, 32 + job.row * job.width, 1,
                           job.whole.is_computed ? compute_rows : move_by_addresses, &job);
 }

@@ -64,6 +64,8 @@ WN_SPECIALISED void zip(vector *pair, vector a, vector b, int width) {
 enum {
     /* Rows that are stored past the cache collect in a buffer with this many bytes for each. */
     BAND_PITCH = 512,
+    /* A result that reaches no further is most likely in the cache. */
+    NEAR_BYTES = 48 << 10,
     /* A thin matrix goes in pieces of this length, which stay in the cache. */
     PIECE = 256
 };
@@ -183,17 +185,19 @@ static void transpose(const wn_transposition *job, int width, bool bypasses) {
         transpose_thin(job, width);
         return;
     }
+    bypasses &= bytes >= WN_BYPASS_ROW ||
+                ((uintptr_t)job->to | (uintptr_t)job->to_step | (uintptr_t)bytes) % WN_CACHE_LINE == 0;
     /* The hardware does not follow short rows that lie far apart. */
-    bool prefetches = !bypasses && bytes <= BAND_PITCH && job->to_step >= 2 * BAND_PITCH;
+    bool prefetches = !bypasses && bytes <= BAND_PITCH && job->rows * job->to_step > NEAR_BYTES;
     wn_transposition band = *job;
     for (int64_t top = 0; top < job->rows; top += side) {
         int64_t i = wn_min(top, job->rows - tall);
         band.to = job->to + i * job->to_step, band.from = job->from + i * width;
         band.rows = wn_min(side, job->rows - i);
-        for (int64_t r = side; prefetches && r < 2 * side && i + r < job->rows; r++) {
+        for (int64_t r = side; prefetches && r < 2 * side; r++) {
             for (int64_t at = 0; at < bytes; at += WN_CACHE_LINE) wn_prefetch(band.to, r * job->to_step + at);
         }
-        (bypasses && bytes >= WN_BYPASS_ROW ? bypass_band : transpose_any_band)(&band, width);
+        (bypasses ? bypass_band : transpose_any_band)(&band, width);
     }
 }
 

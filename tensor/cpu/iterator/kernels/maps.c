@@ -2,10 +2,12 @@
 #include "cpu/iterator/kernels/maps.h"
 
 #include "cpu/iterator/kernels/widths.h"
+#include "cpu/iterator/lines.h"
 #include "cpu/select/kernels/bits.h"
 
-/* Entries of a bitmap that lie this close together are decoded in one go. */
-enum { CLOSE_ENTRIES = 2048 };
+/* Entries of a bitmap are decoded in one go if they lie within so many, and at least one in so many is
+ * wanted. */
+enum { CLOSE_ENTRIES = 4096, SEARCH_COST = 24 };
 
 /* About as many cache lines as a core can have in flight. */
 enum { PICKS_AHEAD = 32 };
@@ -107,13 +109,15 @@ static int64_t find_block(const int64_t *ranks, int64_t blocks, int64_t k, int64
     return low;
 }
 
-static int64_t position_in_block(const wn_map *map, int64_t block, int64_t k) {
+WN_SPECIALISED int64_t position_in_block(const wn_map *map, int64_t block, int64_t k) {
     const uint64_t *words = (const uint64_t *)map->data + block * WN_BLOCK_WORDS;
     int rank = (int)(k - map->ranks[block]), w = 0, before = 0;
-    for (int i = 0, total = 0; i < WN_BLOCK_WORDS - 1; i++) {
-        total += wn_popcount(words[i]);
-        w += total <= rank;
-        before = total <= rank ? total : before;
+#pragma GCC unroll 3
+    for (int half = WN_BLOCK_WORDS / 2; half > 0; half /= 2) {
+        int below = 0;
+        for (int i = 0; i < half; i++) below += wn_popcount(words[w + i]);
+        int skips = -(before + below <= rank);
+        w += half & skips, before += below & skips;
     }
 #ifdef WN_BUILD_AVX2
     int bit = __builtin_ctzll(_pdep_u64(UINT64_C(1) << (rank - before), words[w]));
@@ -138,17 +142,44 @@ static void decode_bitmap(int64_t *positions, const wn_map *map, int64_t first, 
     for (int64_t i = present; i < count; i++) positions[i] = 0;
 }
 
+/* Replaces the listed ks. Each guess is corrected by the ranks, for all of them at once and with no branch,
+ * so that the misses overlap and the search mostly has nothing left to do. */
+static void search_bitmap(int64_t *ks, const int32_t *listed, int64_t count, const wn_map *map) {
+    const int64_t *ranks = map->ranks;
+    int64_t blocks = wn_bitmap_blocks(map->limit), total = ranks[blocks], guesses[WN_TILE];
+    /* With 20 bits of fraction. No k is further from a rank than the total, so no product overflows. */
+    int64_t blocks_per_bit = (blocks << 20) / total;
+    for (int64_t i = 0; i < count; i++) {
+        int64_t k = ks[listed[i]], guess = k * blocks_per_bit >> 20;
+        for (int round = 0; round < 2; round++)
+            guess = wn_min(wn_max(guess + ((k - ranks[guess]) * blocks_per_bit >> 20), 0), blocks - 1);
+        guesses[i] = guess + (ranks[guess + 1] <= k) - (ranks[guess] > k);
+    }
+    for (int64_t i = 0; i < count; i++) {
+        int64_t k = ks[listed[i]], guess = guesses[i];
+        if (ranks[guess] > k || ranks[guess + 1] <= k) guesses[i] = find_block(ranks, blocks, k, guess);
+        wn_prefetch(map->data, guesses[i] * (WN_BLOCK_BITS / 8));
+    }
+    for (int64_t i = 0; i < count; i++) ks[listed[i]] = position_in_block(map, guesses[i], ks[listed[i]]);
+}
+
 static void look_up_bitmap(int64_t *ks, const wn_map *map, int64_t count) {
-    int64_t low = ks[0], high = ks[0];
-    for (int64_t i = 1; i < count; i++) low = wn_min(low, ks[i]), high = wn_max(high, ks[i]);
-    if (high - low < wn_min(CLOSE_ENTRIES, 16 * count)) {
-        int64_t positions[CLOSE_ENTRIES];
+    int64_t positions[CLOSE_ENTRIES], scattered = 0;
+    int32_t listed[WN_TILE];
+    for (int64_t first = 0, end; first < count; first = end) {
+        int64_t low = ks[first], high = low;
+        for (end = first + 1; end < count && wn_max(high, ks[end]) - wn_min(low, ks[end]) < CLOSE_ENTRIES;
+             end++)
+            low = wn_min(low, ks[end]), high = wn_max(high, ks[end]);
+        if (high - low >= SEARCH_COST * (end - first - 2) && high < wn_set_bits(map)) {
+            for (int64_t i = first; i < end; i++) listed[scattered++] = (int32_t)i;
+            continue;
+        }
         decode_bitmap(positions, map, low, high - low + 1);
         /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): every k lies in what was decoded */
-        for (int64_t i = 0; i < count; i++) ks[i] = positions[ks[i] - low];
-    } else {
-        for (int64_t i = 0; i < count; i++) ks[i] = bitmap_entry(map, ks[i]);
+        for (int64_t i = first; i < end; i++) ks[i] = positions[ks[i] - low];
     }
+    if (scattered) search_bitmap(ks, listed, scattered, map);
 }
 
 /* `size` is an entry's bytes, or 0 if it has fewer than 8 bits; the map's padding covers the second byte. */
@@ -181,10 +212,12 @@ WN_SPECIALISED void read_packed(int64_t *positions, const wn_map *map, bool is_n
 static void look_up(int64_t *ks, const wn_map *map, int64_t count) {
     if (map->encoding == WN_BITMAP) {
         look_up_bitmap(ks, map, count);
-        return;
+    } else if (map->encoding == WN_CHAINED) {
+        wn_chain_look_up(ks, map, count);
+    } else {
+        read_packed(ks, map, true, 0, count);
+        if (map->encoding == WN_BORROWED) decode_positions(ks, ks, count, map);
     }
-    read_packed(ks, map, true, 0, count);
-    if (map->encoding == WN_BORROWED) decode_positions(ks, ks, count, map);
 }
 
 static void decode(int64_t *positions, const wn_map *map, int64_t first, int64_t step, int64_t count) {
@@ -195,6 +228,8 @@ static void decode(int64_t *positions, const wn_map *map, int64_t first, int64_t
         read_packed(positions, map, false, first, count);
     } else if (map->encoding == WN_BITMAP) {
         decode_bitmap(positions, map, first, count);
+    } else if (map->encoding == WN_CHAINED) {
+        wn_chain_decode(positions, map, first, count);
     } else {
         decode_positions(positions, (const int64_t *)map->data + first, count, map);
     }
@@ -203,6 +238,11 @@ static void decode(int64_t *positions, const wn_map *map, int64_t first, int64_t
 static int64_t entry(const wn_map *map, int64_t k) {
     if (map->encoding == WN_PACKED) return wn_packed_entry(map, k);
     if (map->encoding == WN_BITMAP) return bitmap_entry(map, k);
+    if (map->encoding == WN_CHAINED) {
+        int64_t found;
+        wn_chain_decode(&found, map, k, 1);
+        return found;
+    }
     int64_t position = wn_from_position(((const int64_t *)map->data)[k], map->limit);
     if ((uint64_t)position < (uint64_t)map->limit) return position;
     spoil(map);

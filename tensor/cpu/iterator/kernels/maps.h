@@ -11,7 +11,7 @@ typedef struct wn_map_kernels {
     int64_t (*entry)(const wn_map *map, int64_t k);
     /* Entries first, first + step, ... */
     void (*decode)(int64_t *indices, const wn_map *map, int64_t first, int64_t step, int64_t count);
-    /* Replaces each k by entry k. */
+    /* Replaces each of up to a tile of ks by entry k. */
     void (*look_up)(int64_t *ks, const wn_map *map, int64_t count);
     /* to[i] = table[entry first + i], of `width` bytes. False if it has no shortcut for such a map, or none
      * that `bypasses` the cache. */

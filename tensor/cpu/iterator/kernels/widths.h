@@ -72,4 +72,9 @@ WN_SPECIALISED void wn_prefetch(const void *base, int64_t bytes) {
     __builtin_prefetch((const void *)((uintptr_t)base + (uintptr_t)bytes));
 }
 
+/* More of these can be in flight at once. */
+WN_SPECIALISED void wn_prefetch_second_level(const void *base, int64_t bytes) {
+    __builtin_prefetch((const void *)((uintptr_t)base + (uintptr_t)bytes), 0, 2);
+}
+
 #endif
