@@ -1,4 +1,4 @@
--- The loops that only long runs reach: narrow integers, constant divisors, float powers and remainders.
+-- The CPU's loops for long runs: narrow integers, constant divisors, powers, remainders and extremes.
 local support = require("spec.support")
 local wn, same = support.wn, support.same
 local inf, nan = math.huge, 0 / 0
@@ -76,7 +76,7 @@ local function naive(dtype, fn, a, b)
   end)
 end
 
-describe("integers in long runs", function()
+describe("integers in long runs #cpu", function()
   before_each(function() math.randomseed(1) end)
 
   for _, dtype in ipairs({ "uint8", "int8", "int16", "int32" }) do
@@ -92,6 +92,8 @@ describe("integers in long runs", function()
           same({ x[name](x, y), x[name](x:lazy(), y):clone() }, { by_tensor, by_tensor })
           same({ x[name](x, 2), x[name](x:lazy(), 2):clone() }, { by_number, by_number })
         end
+        same(x:add(y, { alpha = 3 }), naive(dtype, BINARY.add, a, naive(dtype, BINARY.mul, b, 3)))
+        same(x:sub(y, { alpha = 3 }), naive(dtype, BINARY.sub, a, naive(dtype, BINARY.mul, b, 3)))
         same(x:clamp(1, 100), naive(dtype, math.min, naive(dtype, math.max, a, 1), 100))
         same(x:clamp({ min = 3 }), naive(dtype, math.max, a, 3))
         same(x:clamp({ max = 3 }), naive(dtype, math.min, a, 3))
@@ -111,7 +113,7 @@ describe("integers in long runs", function()
   end)
 
   for dtype in pairs(BITS) do
-    it(dtype .. " divides and shifts by a constant as Lua does", function()
+    it(dtype .. " divides and shifts by a constant or a tensor as Lua does", function()
       local a, x = integers(dtype, 75)
       local low = lowest(dtype)
       local constants =
@@ -123,13 +125,18 @@ describe("integers in long runs", function()
           same(x[name .. "_"](x:clone(), b), naive(dtype, fn, a, b))
         end
       end
+      local b = integers(dtype, 75)
+      b = map(75, function(i) return b[i] == 0 and 31 or b[i] end)
+      for name, fn in pairs(BY_CONSTANT) do
+        same(x[name](x, wn.tensor(b, { dtype = dtype })), naive(dtype, fn, a, b))
+      end
       local almost = map(75, function(i) return i < 75 and 3 or 5 end)
       same(x // wn.tensor(almost, { dtype = dtype }), naive(dtype, BY_CONSTANT.floor_divide, a, almost))
     end)
   end
 end)
 
-describe("floats in long runs", function()
+describe("floats in long runs #cpu", function()
   local function rounded(dtype, value)
     return dtype == "float64" and value or (string.unpack("f", string.pack("f", value)))
   end
@@ -178,7 +185,7 @@ describe("floats in long runs", function()
       end)
     end)
 
-    it(dtype .. " has the C library's powers to a unit in the last place #cpu", function()
+    it(dtype .. " has the C library's powers to a unit in the last place", function()
       local x =
         floats(dtype, { 2, 3, -2, -3, 4, 17, 63, 64, -64, 65, -65, 0.5, 1.7, -1.7, 1.001, 1e-100, 1e100 })
       local least = dtype == "float32" and 2 ^ -149 or 2 ^ -1074
@@ -191,7 +198,18 @@ describe("floats in long runs", function()
   end
 end)
 
-describe("the extremes of long runs", function()
+describe("16-bit floats #cpu", function()
+  it("change only their sign under abs and neg", function()
+    for _, dtype in ipairs({ "float16", "bfloat16" }) do
+      local x = wn.tensor({ -0.0, 0.0, -1.5, 2, -inf, nan }, { dtype = dtype }):tile(300):view(-1, 6)
+      same(1 / x:abs()[300], { inf, inf, 1 / 1.5, 0.5, 0, nan }, 0.01)
+      same(1 / x:t():neg():select(2, 300), { inf, -inf, 1 / 1.5, -0.5, 0, nan }, 0.01)
+      same(x:neg_()[1], { 0, 0, 1.5, -2, inf, nan })
+    end
+  end)
+end)
+
+describe("the extremes of long runs #cpu", function()
   for dtype, edges in pairs({
     float32 = { nan, inf, -inf, 0.0, -0.0 },
     float64 = { nan, inf, -inf, 0.0, -0.0 },
@@ -222,7 +240,7 @@ describe("the extremes of long runs", function()
   end
 end)
 
-describe("reductions of 8- and 16-bit elements", function()
+describe("reductions of 8- and 16-bit elements #cpu", function()
   local function summary(values)
     local high, low, count = 1, 1, 0
     for i, value in ipairs(values) do
@@ -265,7 +283,7 @@ describe("reductions of 8- and 16-bit elements", function()
     end
   end)
 
-  it("find the one element that decides, wherever it is #cpu", function()
+  it("find the one element that decides, wherever it is", function()
     local count = 600000
     for _, at in ipairs({ 1, 256, 257, 131072, 131073, 400000, count }) do
       local x = wn.zeros(count, { dtype = "bool" })
@@ -279,7 +297,7 @@ describe("reductions of 8- and 16-bit elements", function()
     end
   end)
 
-  it("stop at that element, in a view too long to read #cpu", function()
+  it("stop at that element, in a view too long to read", function()
     local x = wn.ones(1, { dtype = "bool" }):expand(1 << 44)
     same({ x:any(), x:argmax(), x:equal(wn.zeros(1):expand(1 << 44)) }, { true, 1, false })
   end)

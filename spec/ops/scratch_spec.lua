@@ -117,10 +117,10 @@ describe("a few quantiles of long rows #cpu", function()
   end)
 end)
 
-describe("unique of integers in a small range", function()
+describe("unique of integers in a small range #cpu", function()
   for dtype, low in pairs({ bool = 0, int8 = -128, int32 = 1000, int64 = math.mininteger }) do
     it("counts " .. dtype .. " as a naive loop does", function()
-      local count = support.device == "cpu" and 20000 or 300
+      local count = 20000
       local values = map(count, function(i) return low + (dtype == "bool" and i % 3 // 2 or i * i % 251) end)
       local tally = {}
       for _, value in ipairs(values) do
@@ -145,7 +145,7 @@ describe("unique of integers in a small range", function()
     end
   )
 
-  it("holds little #cpu", function()
+  it("holds little", function()
     local x = wn.rand(1 << 20):gt(0.5)
     assert_holds_under(1 << 18, function() same(x:unique(), { false, true }) end)
   end)

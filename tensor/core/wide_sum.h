@@ -37,7 +37,8 @@ WN_SHARED double wn_rounding_error(double a, double b) {
 /* `sum`, which has lost `error`, plus `last`. */
 WN_SHARED double wn_compensated_total(double sum, double error, double last) {
     error += wn_rounding_error(sum, last);
-    return error != 0 && fabs(error) < (double)INFINITY ? sum + last + error : sum + last;
+    /* Subtracting +0.0 keeps a total of -0.0, where adding it would not. */
+    return fabs(error) < (double)INFINITY ? sum + last - (0.0 - error) : sum + last;
 }
 
 /* What the high word of a 128-bit sum gains when `value` is added to its low word. */

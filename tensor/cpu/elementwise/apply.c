@@ -215,7 +215,22 @@ static void apply_box(const void *argument, const wn_array *out, const wn_array 
         apply_lines(&job, line, top, wn_min(LISTED_LINES, length / line - top));
 }
 
+/* `abs` or `neg` of 16-bit floats, on their bits, which spares two conversions. */
+static bool change_signs(wn_context *cx, wn_op op, const wn_array *out, const wn_array *in) {
+    wn_array bits, operands[2];
+    wn_array_copy(&bits, out);
+    wn_array_copy(&operands[0], in);
+    bits.dtype = operands[0].dtype = WN_INT16;
+    wn_array_constant(&operands[1], WN_INT16, wn_integer(op == WN_OP_ABS ? INT16_MAX : INT16_MIN),
+                      out->layout.ndim, out->layout.shape);
+    return wn_cpu_apply(cx, op == WN_OP_ABS ? WN_OP_BITWISE_AND : WN_OP_BITWISE_XOR, WN_INT32, &bits,
+                        operands);
+}
+
 bool wn_cpu_apply(wn_context *cx, wn_op op, wn_dtype compute, const wn_array *out, const wn_array *inputs) {
+    if ((op == WN_OP_ABS || op == WN_OP_NEG) && compute == WN_FLOAT32 && wn_width(out->dtype) == 2 &&
+        inputs->dtype == out->dtype)
+        return change_signs(cx, op, out, inputs);
     apply_job job;
     job.kernels = WN_CHOSEN(wn_apply_portable, wn_apply_avx2);
     job.op = op;

@@ -241,6 +241,13 @@ void wn_fold_blocks(const wn_folder *folder, wn_accumulators into, int64_t first
     if (folder->inner == 1 && is_computed_sum(folder) &&
         wn_compute_sums(&folder->in, first, blocks, length, &into.value->f64, NULL))
         return;
+    const void *runs = blocks > 1 && folder->inner == 1 && length >= SHORT_RUN && length <= WN_TILE
+                           ? wn_iterator_window(&folder->in, first, blocks * length, folder->fold.dtype)
+                           : NULL;
+    if (runs) {
+        folder->kernels->runs(&folder->fold, into, 0, runs, blocks, length);
+        return;
+    }
     if (blocks == 1 || folder->inner >= FEW_COLUMNS || size > WN_TILE / 2) {
         for (int64_t b = 0; b < blocks; b++)
             fold_block(folder, wn_accumulators_from(into, b * width), first + b * size, length, width);

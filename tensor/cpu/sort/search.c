@@ -86,6 +86,9 @@ static void search_task(void *argument, int64_t task, int worker) {
         switch (work->dtype) {
         case WN_FLOAT32: search_tile(work, WN_FLOAT32, out, values, count); break;
         case WN_FLOAT64: search_tile(work, WN_FLOAT64, out, values, count); break;
+        case WN_UINT8: search_tile(work, WN_UINT8, out, values, count); break;
+        case WN_INT8: search_tile(work, WN_INT8, out, values, count); break;
+        case WN_INT16: search_tile(work, WN_INT16, out, values, count); break;
         case WN_INT32: search_tile(work, WN_INT32, out, values, count); break;
         case WN_INT64: search_tile(work, WN_INT64, out, values, count); break;
         default: search_tile(work, work->dtype, out, values, count);

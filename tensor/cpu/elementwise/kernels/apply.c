@@ -2,6 +2,7 @@
 #include "cpu/elementwise/kernels/apply.h"
 
 #include "cpu/elementwise/kernels/by_constant.h"
+#include "cpu/elementwise/kernels/in_lanes.h"
 #include "cpu/elementwise/kernels/values.h"
 #include "cpu/iterator/iterator.h"
 
@@ -29,8 +30,9 @@ WN_SHARED bool is_narrow(wn_dtype compute) {
 /* Whether the operation gives the same bits for uint8 as for int8. */
 WN_SHARED bool ignores_sign(wn_op op) {
     return op == WN_OP_ADD || op == WN_OP_SUB || op == WN_OP_MUL || op == WN_OP_NEG || op == WN_OP_SQUARE ||
-           op == WN_OP_EQ || op == WN_OP_NE || op == WN_OP_WHERE || op == WN_OP_BITWISE_NOT ||
-           op == WN_OP_BITWISE_AND || op == WN_OP_BITWISE_OR || op == WN_OP_BITWISE_XOR;
+           op == WN_OP_ADD_SCALED || op == WN_OP_SUB_SCALED || op == WN_OP_EQ || op == WN_OP_NE ||
+           op == WN_OP_WHERE || op == WN_OP_BITWISE_NOT || op == WN_OP_BITWISE_AND ||
+           op == WN_OP_BITWISE_OR || op == WN_OP_BITWISE_XOR;
 }
 
 /* Those that gain from narrow lanes. */
@@ -39,15 +41,6 @@ WN_SHARED bool has_narrow_loop(wn_op op, wn_dtype compute) {
     return op == WN_OP_ABS || op == WN_OP_SIGN || op == WN_OP_RELU || op == WN_OP_MINIMUM ||
            op == WN_OP_MAXIMUM || op == WN_OP_CLAMP || op == WN_OP_CLAMP_MIN || op == WN_OP_CLAMP_MAX ||
            op == WN_OP_LT || op == WN_OP_LE || op == WN_OP_GT || op == WN_OP_GE;
-}
-
-/* The meanings of these two would make the compiler widen every lane to int64. */
-WN_SHARED wn_value unary_in_lanes(row r, wn_dtype compute, wn_value x) {
-    if (!wn_is_integer(compute) || compute == WN_INT64) return r.unary(x);
-    if (r.op == WN_OP_SIGN) return wn_op_clamp(x, wn_integer_value(-1), wn_integer_value(1));
-    if (r.op != WN_OP_ABS || !wn_is_signed(compute)) return r.unary(x);
-    int64_t negated = compute == WN_INT8 ? (int8_t)-x.i : compute == WN_INT16 ? (int16_t)-x.i : (int32_t)-x.i;
-    return wn_integer_value(wn_max(x.i, negated));
 }
 
 WN_SHARED void loop(row r, wn_dtype compute, void *out, const void *const *inputs, int64_t count) {
@@ -65,9 +58,9 @@ WN_SHARED void loop(row r, wn_dtype compute, void *out, const void *const *input
     for (int64_t k = 0; k < count; k++) {
         wn_value x = wn_load_value(compute, a, k), y = wn_load_value(compute, b, k),
                  z = wn_load_value(compute, c, k);
-        wn_value result = r.unary    ? unary_in_lanes(r, compute, x)
-                          : r.binary ? r.binary(x, y)
-                                     : r.ternary(x, y, z);
+        wn_value result = r.unary ? r.unary(x) : r.binary ? r.binary(x, y) : r.ternary(x, y, z);
+        if (wn_has_lane_form(r.op, compute))
+            result.i = wn_in_lanes(r.op, compute, (int32_t)x.i, (int32_t)y.i);
         if (r.typing == WN_TESTS) {
             ((uint8_t *)out)[k] = wn_value_is_true(compute, result);
         } else {

@@ -46,6 +46,7 @@ WN_SHARED void add_as(wn_dtype read, wn_bins bins, int64_t low, wn_scattered to,
     int64_t width = to.bytes / to.step, i = 0;
     for (; width == 1 && to.is_far && i + AHEAD_ELEMENTS < to.count; i++) {
         __builtin_prefetch(bins.value + (to.positions[i + AHEAD_ELEMENTS] - low));
+        if (read != WN_FLOAT32) __builtin_prefetch(bins.extra + (to.positions[i + AHEAD_ELEMENTS] - low));
         add_one(read, bins.value, bins.extra, to.positions[i] - low, values, i);
     }
     for (; width == 1 && i < to.count; i++)
@@ -89,16 +90,26 @@ static void merge(const wn_accumulation *a, wn_bins into, wn_bins from, int64_t 
 /* The commonest kind, which gets loops of its own. */
 static const wn_scatter_kind plain_sum = {WN_REDUCE_SUM, false, true};
 
+WN_SHARED void settle_one(wn_scatter_kind kind, wn_dtype dtype, char *target, wn_bins bins, int64_t i) {
+    wn_cell extra = wn_compute_dtype(dtype) != WN_FLOAT32 ? bins.extra[i] : (wn_cell){0};
+    wn_settle(kind, dtype, target, bins.value[i], extra, kind.is_mean ? bins.count[i].i64 : 1);
+}
+
+/* The bins that have terms are listed first, since a branch on each could not be predicted. */
 WN_SHARED void settle_as(wn_scatter_kind kind, wn_dtype dtype, char *target, const int64_t *addresses,
                          wn_bins bins, int64_t count) {
-    for (int64_t i = 0; i < count; i++) {
-        if (addresses && i + AHEAD_ELEMENTS < count)
-            wn_prefetch(target, addresses[i + AHEAD_ELEMENTS] * wn_width(dtype));
-        int64_t terms = kind.is_mean ? bins.count[i].i64 : addresses || bins.value[i].i64 != NO_TERMS;
-        wn_cell extra = dtype != WN_FLOAT32 && bins.extra ? bins.extra[i] : (wn_cell){0};
-        if (terms)
-            wn_settle(kind, dtype, target + (addresses ? addresses[i] : i) * wn_width(dtype), bins.value[i],
-                      extra, terms);
+    for (int64_t i = 0; addresses && i < count; i++) {
+        if (i + AHEAD_ELEMENTS < count) wn_prefetch(target, addresses[i + AHEAD_ELEMENTS] * wn_width(dtype));
+        settle_one(kind, dtype, target + addresses[i] * wn_width(dtype), bins, i);
+    }
+    int64_t used[WN_TILE];
+    for (int64_t first = 0; !addresses && first < count; first += WN_TILE) {
+        int64_t listed = 0;
+        for (int64_t i = first; i < wn_min(first + WN_TILE, count); i++) {
+            used[listed] = i;
+            listed += kind.is_mean ? bins.count[i].i64 != 0 : bins.value[i].i64 != NO_TERMS;
+        }
+        for (int64_t k = 0; k < listed; k++) settle_one(kind, dtype, target + used[k] * wn_width(dtype), bins, used[k]);
     }
 }
 
@@ -106,6 +117,8 @@ static void settle(const wn_accumulation *a, char *target, const int64_t *addres
                    int64_t count) {
     if (a->dtype == WN_FLOAT32 && wn_is_plain_sum(a->kind)) {
         settle_as(plain_sum, WN_FLOAT32, target, addresses, bins, count);
+    } else if (a->dtype == WN_FLOAT64 && wn_is_plain_sum(a->kind)) {
+        settle_as(plain_sum, WN_FLOAT64, target, addresses, bins, count);
     } else {
         settle_as(a->kind, a->dtype, target, addresses, bins, count);
     }

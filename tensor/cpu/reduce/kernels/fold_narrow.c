@@ -63,7 +63,12 @@ WN_SPECIALISED int first_with_key(variant v, const void *values, int count, uint
 
 WN_SPECIALISED void fold_run(variant v, wn_accumulators into, int64_t seen, const char *values,
                              int64_t length) {
-    for (int64_t at = 0; at < length; at += CHUNK) {
+    /* In a mask, the first few elements most often decide. */
+    if (v.kind == WN_FOLD_ARG && v.top == 1 && seen == 0 && length >= 8) {
+        uint64_t decisive = wn_nonzero_bytes(wn_lane(values, 0, 8)) ^ (v.flip ? 0xFF : 0);
+        if (decisive) into.value->i64 = 1, into.extra->i64 = __builtin_ctzll(decisive);
+    }
+    for (int64_t at = 0; at < length && (v.kind == WN_FOLD_COUNT || into.value->i64 < v.top); at += CHUNK) {
         int count = (int)wn_min(CHUNK, length - at);
         int64_t next = of_chunk(v, values + at * v.width, count), held = into.value->i64;
         if (v.kind == WN_FOLD_ARG && next > held)
