@@ -170,7 +170,8 @@ describe("the REPL, in a terminal, #cpu #process", function()
         { "local tensor = wn.aran\t", "ge" },
         more("(100)\r"),
         { "te\t", "nsor" },
-        more(":cums\t", "um"),
+        more(":cums", "cums"), -- or its echo would pass for the completion
+        more("\t", "um"),
         more("(1):nu\t", "mel"),
         more("() + 11\r", "111"),
         { "tensor.dt\t", "ype" },
