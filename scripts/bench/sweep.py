@@ -15,7 +15,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from harness import BUILD, Winnow, duel, report, show_time, statement_timer, table
+from harness import BUILD, Winnow, calibrate, duel, report, show_time, statement_timer, table
 
 OPERATIONS = ["masked_select", "nonzero", "index_select", "gather", "masked write"]
 DTYPES = {1: "uint8", 2: "int16", 4: "float32", 8: "float64"}
@@ -27,7 +27,9 @@ FACTORS: list[list[Any]] = [
     ["dense", "transposed", "stepped", "indexed"],
 ]
 MEAN_RUN = 100  # of the rarer value
-MOST_COMPARED = 10**6
+MOST_COMPARED = 10**5
+BATCH_SECONDS = 0.001
+THINNING = {6: 2, 7: 4, 8: 16}  # by the power of ten, which keeps a run short
 
 
 def power_of(size: int) -> str:
@@ -121,7 +123,19 @@ def spell(cell: Cell, ndim: int, mask_ndim: int) -> tuple[str, list[str]]:
     return lua, ["base[p[i]]", "base.take(p.take(i), 0)"] if is_indexed else ["x[i]", "x.take(i, 0)"]
 
 
-def prepare(winnow: Winnow, cell: Cell) -> tuple[dict[str, Any], str, list[str]]:
+def on_indexed(cell: Cell, lua: str) -> list[str]:
+    """winnow's spellings on `base[p]`: through the view, or with the selections composed as NumPy's are."""
+    composed = {
+        "masked_select": "base:index_select(1, p:masked_select(m))",
+        "nonzero": "base:ne(0):index_select(1, p):nonzero()",
+        "index_select": "base:index_select(1, p:take(i))",
+        "gather": "base:gather(1, p:take(i))",
+        "masked write": "base[p:masked_select(m)] = 1",
+    }
+    return ["base[p]" + lua.removeprefix("x"), composed[cell.operation]]
+
+
+def prepare(winnow: Winnow, cell: Cell) -> tuple[dict[str, Any], list[str], list[str]]:
     generator = np.random.default_rng(cell.size)
     rows, is_indexing = cell.size // cell.row, cell.operation in ("index_select", "gather")
     shape = (rows,) if cell.row == 1 else (rows, cell.row)
@@ -143,7 +157,7 @@ def prepare(winnow: Winnow, cell: Cell) -> tuple[dict[str, Any], str, list[str]]
     elif cell.operation != "nonzero":
         winnow.give("m", m)
     lua, spellings = spell(cell, len(shape), len(mask_shape))
-    return names, "base[p]" + lua.removeprefix("x") if cell.layout == "indexed" else lua, spellings
+    return names, on_indexed(cell, lua) if cell.layout == "indexed" else [lua], spellings
 
 
 def check_agreement(winnow: Winnow, cell: Cell, names: dict[str, Any], lua: str, oracle: str) -> None:
@@ -159,11 +173,16 @@ def check_agreement(winnow: Winnow, cell: Cell, names: dict[str, Any], lua: str,
 
 
 def time_cell(winnow: Winnow, cell: Cell) -> tuple[float, float]:
-    names, lua, spellings = prepare(winnow, cell)
-    check_agreement(winnow, cell, names, lua, spellings[0])
-    ours = winnow.timer(lua if cell.operation == "masked write" else f"local _ = {lua}")
+    names, own_spellings, spellings = prepare(winnow, cell)
+    timers = []
+    for lua in own_spellings:
+        check_agreement(winnow, cell, names, lua, spellings[0])
+        timers.append(winnow.timer(lua if cell.operation == "masked write" else f"local _ = {lua}"))
+    ours = (
+        timers[0] if len(timers) == 1 else min(timers, key=lambda timer: calibrate(timer, BATCH_SECONDS)[1])
+    )
     theirs = [statement_timer(spelling, names) for spelling in spellings]
-    times = duel(ours, theirs, 0.002, 5 if cell.size < 10**6 else 3 if cell.size < 10**8 else 1)
+    times = duel(ours, theirs, BATCH_SECONDS, 5 if cell.size < 10**6 else 3 if cell.size < 10**8 else 1)
     winnow.run("base, x, p, i, m = nil collectgarbage()")
     return times
 
@@ -210,9 +229,7 @@ def describe_growth(times: Times) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--cells", type=int, default=32, help="per operation and size; a quarter at 10^7, an eighth at 10^8"
-    )
+    parser.add_argument("--cells", type=int, default=32, help="per operation and size; fewer from 10^6 up")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--powers", type=int, nargs="+", default=range(1, 9), help="sizes, as powers of ten")
     parser.add_argument("--operations", nargs="+", default=OPERATIONS, choices=OPERATIONS)
@@ -221,7 +238,7 @@ def main() -> None:
     winnow.share_core()
     for power, operation in itertools.product(options.powers, options.operations):
         for cell in cells(
-            operation, 10**power, options.cells >> (power - 5 if power > 6 else 0), options.seed
+            operation, 10**power, max(1, options.cells // THINNING.get(power, 1)), options.seed
         ):
             times[cell] = time_cell(winnow, cell)
     winnow.close()
