@@ -473,6 +473,17 @@ describe("the casting kernel", function()
   end)
 end)
 
+describe("scattered positions whose first and last are near", function()
+  it("are taken from a transposed matrix", function()
+    local positions = list(201, function(i) return (i - 1) * 777 % 200 * 25 + 1 end)
+    local want = list(
+      201,
+      function(i) return (positions[i] - 1) % 50 * 100 + (positions[i] - 1) // 50 + 1 end
+    )
+    check(wn.arange(5000):view(50, 100):t():take(positions), want, "take")
+  end)
+end)
+
 describe("a long copy #cpu", function()
   it("is right however its two sides lie in their pages", function()
     local values = list(5000, function(i) return i % 251 end)

@@ -9,7 +9,8 @@ enum {
     /* From this length on, finding a line costs little beside its elements. */
     LONG_LINE = 128,
     /* Finding a line costs about as much as dividing so many positions. */
-    POSITIONS_PER_LINE = 16
+    POSITIONS_PER_LINE = 16,
+    TRIAL_LINES = 4
 };
 
 void wn_line_at(wn_line *line, const wn_layout *layout, int ndim, int64_t first) {
@@ -139,10 +140,15 @@ void wn_addresses(int64_t *addresses, const wn_layout *layout, int ndim, int64_t
     }
 }
 
-/* For lines that are not mapped. Finds a line anew only when the positions leave it. */
-static void by_following(int64_t *addresses, const wn_layout *layout, int ndim, const int64_t *positions,
+/* For lines that are not mapped. Finds a line anew only when the positions leave it. The first and the last
+ * may be near by chance, so those that leave too often are divided after all. */
+static void by_following(int64_t *addresses, const wn_layout *layout, int ndim, int64_t *positions,
                          int64_t count) {
-    for (int64_t i = 0; i < count;) {
+    for (int64_t i = 0, lines = 0; i < count; lines++) {
+        if ((lines - TRIAL_LINES) * POSITIONS_PER_LINE > i) {
+            by_division(addresses + i, layout, ndim, positions + i, count - i);
+            return;
+        }
         wn_line line;
         int64_t start = positions[i];
         wn_line_at(&line, layout, ndim, start);
