@@ -154,7 +154,7 @@ static void list_lines(line_list *list, const wn_iterator *operand, int64_t line
     list->array = operand->run == operand->length || operand->run == line ? &operand->array : NULL;
     if (!list->array) return;
     if (layout->ndim > 1) wn_addresses(starts, layout, layout->ndim - 1, top, known);
-    for (int64_t i = 0; layout->ndim == 1 && i < known; i++) starts[i] = layout->offset + (top + i) * line;
+    for (int64_t i = 0; layout->ndim <= 1 && i < known; i++) starts[i] = layout->offset + (top + i) * line;
     /* The next box most likely goes on by the same step. */
     int64_t step = known > 1 && layout->term_count == 0 ? starts[known - 1] - starts[known - 2] : 0;
     for (int64_t i = known; i < count + LINES_AHEAD; i++) starts[i] = starts[i - 1] + step;
