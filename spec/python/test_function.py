@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 import winnow
+from torch.fx.experimental.proxy_tensor import make_fx
 from torch.testing import assert_close
 from torch.utils.checkpoint import checkpoint
 
@@ -229,6 +230,7 @@ def holding_itself():
         (lambda: identity(np.ones(1), torch.ones(1)), TypeError, "all of one kind"),
         (lambda: identity(np.ones(1, np.uint32)), TypeError, "not uint32"),
         (lambda: identity(torch.ones([1] * 17)), ValueError, "17 dimensions"),
+        (lambda: make_fx(lambda x: identity(x))(torch.ones(2)), RuntimeError, "cannot be traced"),
         (lambda: winnow.positions(torch.ones(2)), TypeError, r"not float32 \[2\]"),
     ],
 )

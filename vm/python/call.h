@@ -3,6 +3,7 @@
 #ifndef VM_PYTHON_CALL_H
 #define VM_PYTHON_CALL_H
 
+/* Py_RETURN_NONE is avoided, since that of 3.12's headers takes no reference even for older versions. */
 #define Py_LIMITED_API 0x030A0000
 #include <Python.h>
 

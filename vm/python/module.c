@@ -12,13 +12,13 @@ static PyObject *use_openmp_of(PyObject *module, PyObject *arguments) {
     if (!PyArg_ParseTuple(arguments, "y", &path)) return NULL;
     void *library = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
     wn_use_team(library ? (wn_team *)dlsym(library, "GOMP_parallel") : NULL);
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }
 
 static PyObject *empty_cache(PyObject *module, PyObject *unused) {
     (void)module, (void)unused;
     wn_empty_cache();
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }
 
 PyMODINIT_FUNC PyInit__core(void) {

@@ -120,7 +120,7 @@ static PyObject *take_table(lua_State *L, py_tensors *tensors, int depth) {
 static PyObject *take(lua_State *L, py_tensors *tensors, int depth) {
     size_t length;
     switch (lua_type(L, -1)) {
-    case LUA_TNIL: Py_RETURN_NONE;
+    case LUA_TNIL: return Py_NewRef(Py_None);
     case LUA_TBOOLEAN: return PyBool_FromLong(lua_toboolean(L, -1));
     case LUA_TNUMBER:
         return lua_isinteger(L, -1) ? PyLong_FromLongLong(lua_tointeger(L, -1))

@@ -1,5 +1,6 @@
 """A call of a Lua function as one node of PyTorch's graph. The Lua state keeps the tape, under a number."""
 
+import itertools
 import weakref
 from typing import Any
 
@@ -7,6 +8,8 @@ import torch
 from torch import Tensor
 
 from . import _lua, _torch
+
+_graph_numbers = itertools.count()
 
 
 def _without_repeats(x: Tensor) -> Tensor:
@@ -21,18 +24,19 @@ class _Call:
     def __init__(self, state: _lua.State, request: dict[bytes, Any], tensors: list[Tensor]) -> None:
         self.state, self.request = state, request
         self.tracked = [i for i, x in enumerate(tensors) if x.requires_grad]
+        self.graph = next(_graph_numbers)
+        self.free = weakref.finalize(self, state.forget, self.graph)
+        self.free.atexit = False  # type: ignore[misc]
 
     def forward(self, tensors: tuple[Tensor, ...]) -> list[Tensor]:
         lent = [_without_repeats(x) if i in self.tracked else x for i, x in enumerate(tensors)]
-        request = {**self.request, b"parameters": [(i,) for i in self.tracked]}
+        request = {**self.request, b"parameters": [(i,) for i in self.tracked], b"graph": self.graph}
         self.reply, results = self.state.call("record", request, lent, _torch)
-        self.free = weakref.finalize(self, self.state.forget, self.reply["graph"])
-        self.free.atexit = False  # type: ignore[misc]
         return results
 
     def backward(self, gradients: tuple[Tensor, ...]) -> dict[int, Tensor]:
         cotangents = [gradients[i] for (i,) in self.reply["outputs"]]
-        found = self.state.run("pull_back", [self.reply["graph"], cotangents], _torch)
+        found = self.state.run("pull_back", [self.graph, cotangents], _torch)
         return dict(zip(self.tracked, found, strict=True))
 
 
@@ -55,11 +59,17 @@ class LuaFunction(torch.autograd.Function):
         return (None, *[found.get(i) for i in range(count)])
 
 
+def _is_traced() -> bool:
+    """By make_fx, or by torch.jit.trace in the versions that have it."""
+    by_proxies = torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.PROXY) is not None
+    return by_proxies or (hasattr(torch.jit, "is_tracing") and torch.jit.is_tracing())
+
+
 def call(state: _lua.State, request: dict[bytes, Any], tensors: list[Tensor]) -> tuple[Any, list[Tensor]]:
     """The reply, and the tensors in it."""
     _torch.refuse_tangents("function", *tensors)
-    if torch.jit.is_tracing():
-        raise RuntimeError("torch.jit.trace cannot see into a winnow.function")
+    if _is_traced():
+        raise RuntimeError("a winnow.function cannot be traced: its result would be taken for a constant")
     if not (torch.is_grad_enabled() and any(x.requires_grad for x in tensors)):
         return state.call("call", request, tensors, _torch)
     recorded = _Call(state, request, tensors)

@@ -9,12 +9,13 @@ local entries = {}
 local user_function
 
 ---@type table<integer, function> pullbacks
-local graphs, graph_count = {}, 0
+local graphs = {}
 
 ---@class python.Request
 ---@field arguments any[]
 ---@field count integer
 ---@field parameters winnow.Tensor[] those tensors of the arguments that need a gradient
+---@field graph integer the number under which to keep the pullback
 
 ---Each result in a list of its own, so that nil survives, with expressions evaluated.
 ---@param ... any
@@ -33,8 +34,9 @@ end
 ---@param request {[1]: string, [2]: integer} the source, and a seed
 ---@return string[]? problem its kind, and a message
 function entries.start(request)
+  _G.wn = wn
   math.randomseed(request[2])
-  local chunk, message = load(request[1], "=<lua>", "t", setmetatable({ wn = wn }, { __index = _G }))
+  local chunk, message = load(request[1], "=<lua>", "t")
   if not chunk then return { "syntax", message } end
   user_function = chunk()
   if type(user_function) == "function" then return nil end
@@ -77,9 +79,8 @@ function entries.record(request)
     end)
     return joined(outputs)
   end, request.parameters)
-  graph_count = graph_count + 1
-  graphs[graph_count] = pullback
-  return { results = results, outputs = outputs, graph = graph_count }
+  graphs[request.graph] = pullback
+  return { results = results, outputs = outputs }
 end
 
 ---@param request {[1]: integer, [2]: winnow.Tensor[]} a graph, and the gradients of its outputs
