@@ -141,6 +141,30 @@ describe("a crosswise operand #cpu", function()
     end
   end)
 
+  it("is swapped, and scattered into with the last of repeated positions winning", function()
+    local function permuted(first) return wn.arange(first, first + 359):view(4, 10, 9):permute(3, 1, 2) end
+    local function modelled(first)
+      return model.new({ 4, 10, 9 }, list(360, function(i) return first + i - 1 end)):permute({ 3, 1, 2 })
+    end
+    local a, b = permuted(1), permuted(1001)
+    wn.swap(a, b)
+    check(a, modelled(1001):values(), "swap")
+    check(b, modelled(1):values(), "swap")
+    for dim, size in ipairs({ 9, 4, 10 }) do
+      local index = model.new({ size }, list(size, function(i) return i * i % 3 + 1 end))
+      local x, twin, positions = permuted(1), modelled(1), wn.tensor(index:values())
+      twin:index_view(dim, index):write(modelled(1001))
+      check(x:index_copy_(dim, positions, permuted(1001)), twin:values(), "index_copy_")
+      twin:index_view(dim, index):write(modelled(5), function(old, new) return old + new end)
+      check(x:index_add_(dim, positions, permuted(5)), twin:values(), "index_add_")
+      twin:index_view(dim, index):write(model.new({}, { 0 }))
+      check(x:index_fill_(dim, positions, 0), twin:values(), "index_fill_")
+    end
+    local x, rows = wn.zeros(3, 3):t(), wn.tensor({ { 2, 1 }, { 1, 2 } })
+    x[{ rows, rows }] = wn.tensor({ { 1, 3 }, { 2, 4 } }):t()
+    check(x, { 3, 0, 0, 0, 4, 0, 0, 0, 0 }, "pointwise")
+  end)
+
   it("may be a codebook", function()
     local codes = list(70 * 301, function() return math.random(11) end)
     local book = wn.codebook(wn.arange(11.0) * 3, wn.tensor(codes):view(70, 301))

@@ -154,19 +154,28 @@ describe("a mask view #cpu", function()
   )
 end)
 
-describe("a long selection from a mapped view #cpu", function()
-  it("is right, and reports a bad position", function()
-    local x = numbers({ 200, 150 })
+describe("a long selection from a view #cpu", function()
+  it("is right whatever the index's strides, and reports a bad position", function()
+    local x = numbers({ 300, 400 })
+    local flat = step(x, "reshape", { 120000 })
     for _, view in ipairs({
-      masked(x, 0.6),
-      masked(bases.sliced(x), 0.6),
-      shuffled(step(x, "reshape", { 30000 }), 1),
+      masked(flat, 0.7),
+      masked(bases.sliced(x), 0.9),
+      shuffled(flat, 1),
+      bases.transposed(x),
+      bases["indexed by rows"](x),
     }) do
-      local index = random.index({ 9000 }, view[2].shape[1])
-      local positions = wn.tensor(index:values())
-      same(view[1]:index_select(1, positions), view[2]:index_view(1, index):values())
-      positions[8000] = 30001
-      support.raises(function() view[1]:index_select(1, positions) end, "index 30001 is out of range")
+      local values = view[2]:values()
+      local wanted = random.index({ 34000 }, #values):values()
+      local want = list(#wanted, function(i) return values[wanted[i] % (#values + 1)] end)
+      local stepped_index = wn.zeros(34000, 2, { dtype = "int64" }):select(2, 2):copy_(wn.tensor(wanted))
+      local reversed = wn.tensor(wanted):flip(1):clone():flip(1)
+      local transposed = wn.tensor(wanted):view(170, 200):t():clone():t()
+      for _, index in ipairs({ wn.tensor(wanted), stepped_index, reversed, transposed }) do
+        same(view[1]:take(index):flatten(), want)
+        index[-1] = 120001
+        support.raises(function() view[1]:take(index) end, "index 120001 is out of range")
+      end
     end
   end)
 end)

@@ -1,5 +1,6 @@
 /* A chain is a map that is worked out as it is read, where a list would be much larger than its parts: a mask
- * over dimensions that do not step like one, or an index or a mask of a mask view. Only the host has chains.
+ * over dimensions that do not step like one, or an index or a mask of a mask view. A copy
+ * chains its index too. Only the host has chains.
  */
 #ifndef WN_CORE_CHAIN_H
 #define WN_CORE_CHAIN_H

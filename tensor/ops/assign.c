@@ -70,7 +70,7 @@ bool wn_swap(wn_context *cx, wn_tensor *a, wn_tensor *b) {
                        wn_dtype_name(wn_dtype_of(a)), wn_show_shape(a).text, wn_dtype_name(wn_dtype_of(b)),
                        wn_show_shape(b).text);
     }
-    WN_OWNED wn_tensor *old_a = wn_clone(cx, a);
+    WN_OWNED wn_tensor *old_a = wn_clone_in_order(cx, a);
     uint64_t writes_before = cx->lasting_writes;
     if (!old_a || !wn_write(cx, a, b, WN_COMBINE_REPLACE)) return false;
     return wn_write(cx, b, old_a, WN_COMBINE_REPLACE) || undo_half_swap(cx, a, old_a, writes_before);

@@ -5,8 +5,8 @@
 #include "view/operand.h"
 #include "view/terms.h"
 
-/* A shorter list stays in the cache, and is quicker than a chain. */
-enum { LONG_LIST = 1 << 13 };
+/* A list of up to so many entries stays in the cache, and is quicker than a chain or a search. */
+enum { SHORT_LIST = 1 << 15 };
 
 #define OWNED_LAYOUT __attribute__((cleanup(wn_layout_release_terms)))
 
@@ -34,8 +34,24 @@ static bool is_better_chained(const wn_indexer *indexer, const wn_layout *entrie
     const wn_map *map = &old->terms[0].map;
     if (!wn_backend_of(indexer->base)->is_host || indexer->base->inherited.is_codebook) return false;
     int64_t count = wn_layout_numel(entries);
-    if (is_copy && count >= LONG_LIST && count == wn_layout_numel(&indexer->result)) return true;
+    if (is_copy && count > SHORT_LIST && count == wn_layout_numel(&indexer->result)) return true;
     return map->encoding == WN_BITMAP && wn_chain_is_smaller(entries, old, map->limit);
+}
+
+/* Whether a bitmap is about to be searched for many of its entries, one by one. A long one is listed only for
+ * a view whose own list is about as long. */
+static bool is_better_listed(const wn_layout *entries, const wn_map *old, bool is_copy) {
+    int64_t count = wn_layout_numel(entries);
+    bool is_many =
+        old->length <= 2 * SHORT_LIST ? count * 16 >= old->length : !is_copy && count * 2 >= old->length;
+    if (old->encoding != WN_BITMAP || !old->storage->backend->is_host || !is_many) return false;
+    int last = entries->ndim - 1;
+    while (last > 0 && entries->shape[last] == 1) last--;
+    for (const wn_term *term = entries->terms; last >= 0 && term < entries->terms + entries->term_count;
+         term++) {
+        if (term->strides[last] != 0 && term->map.encoding != WN_BITMAP) return true;
+    }
+    return false;
 }
 
 /* The result's term t with its map gathered at the indexed positions; the caller owns it. */
@@ -52,10 +68,16 @@ static bool gather_term(wn_context *cx, const wn_indexer *indexer, int t, bool i
     wn_layout old_entries;
     wn_layout_of_entries(&old_entries, &old->map);
     wn_layout_unexpand(&entries);
-    if (is_better_chained(indexer, &entries, &old_entries, is_copy)) {
+    int64_t limit = old->map.limit;
+    WN_OWNED_MAP wn_map listed = {0};
+    if (is_better_listed(&entries, &old->map, is_copy) &&
+        !wn_map_locate(cx, backend, &listed, &old_entries, NULL, NULL, limit, wn_bits_for(limit)))
+        return false;
+    if (!listed.storage && is_better_chained(indexer, &entries, &old_entries, is_copy)) {
         wn_term_set_dense(gathered, entries.ndim, entries.shape);
-        if (!wn_map_chain(cx, backend, &gathered->map, &entries, &old_entries, old->map.limit)) return false;
-    } else if (!wn_term_from_layout(cx, backend, gathered, &entries, &old->map, old->map.limit)) {
+        if (!wn_map_chain(cx, backend, &gathered->map, &entries, &old_entries, limit)) return false;
+    } else if (!wn_term_from_layout(cx, backend, gathered, &entries, listed.storage ? &listed : &old->map,
+                                    limit)) {
         return false;
     }
     gathered->scale = old->scale;

@@ -38,6 +38,22 @@ wn_tensor *wn_clone(wn_context *cx, const wn_tensor *x) {
     return wn_copy_as(cx, x, wn_dtype_of(x));
 }
 
+wn_tensor *wn_clone_in_order(wn_context *cx, const wn_tensor *x) {
+    if (wn_is_contiguous(x) || wn_layout_of(x)->term_count > 0) return wn_clone(cx, x);
+    int order[WN_MAX_DIMS], back[WN_MAX_DIMS];
+    wn_layout layout;
+    wn_layout_copy(&layout, wn_layout_of(x));
+    wn_layout_memory_order(&layout, order);
+    wn_layout_permute(&layout, order);
+    WN_OWNED wn_tensor *permuted = wn_tensor_view(cx, x, &layout, false);
+    WN_OWNED wn_tensor *copy = wn_clone(cx, permuted);
+    if (!copy) return NULL;
+    for (int d = 0; d < layout.ndim; d++) back[order[d]] = d;
+    wn_layout_copy(&layout, wn_layout_of(copy));
+    wn_layout_permute(&layout, back);
+    return wn_tensor_view(cx, copy, &layout, false);
+}
+
 wn_tensor *wn_contiguous(wn_context *cx, const wn_tensor *x) {
     return x && wn_is_contiguous(x) ? wn_retain(x) : wn_clone(cx, x);
 }

@@ -21,4 +21,7 @@ wn_tensor *wn_copy_as(wn_context *cx, const wn_tensor *x, wn_dtype dtype);
 wn_tensor *wn_filled(wn_context *cx, const wn_backend *backend, wn_dtype dtype, int ndim,
                      const int64_t *shape, wn_scalar value);
 
+/* A copy whose dimensions lie in the order of x's memory, so that making it transposes nothing. */
+wn_tensor *wn_clone_in_order(wn_context *cx, const wn_tensor *x);
+
 #endif

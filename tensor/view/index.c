@@ -141,8 +141,9 @@ wn_tensor *wn_take(wn_context *cx, const wn_tensor *x, const wn_tensor *index) {
     wn_layout_copy(&source, wn_layout_of(x));
     wn_layout_coalesce(&source);
     wn_rule rule = wn_position_rule(wn_numel(x), -1);
+    bool may_borrow = source.ndim == 1 || (wn_backend_of(x)->is_host && !x->inherited.is_codebook);
     bool parsed =
-        wn_indexer_add_index(cx, &indexer, index, &rule, source.ndim == 1 && !is_tracked) &&
+        wn_indexer_add_index(cx, &indexer, index, &rule, may_borrow && !is_tracked) &&
         wn_indexer_bind(cx, &indexer, &source, 0, source.ndim) &&
         wn_indexer_set_result(cx, &indexer, &source, 0, source.ndim, wn_ndim(index), wn_shape(index));
     if (!parsed || !is_tracked) return parsed ? wn_indexer_copy(cx, &indexer) : NULL;

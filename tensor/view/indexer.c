@@ -9,15 +9,25 @@ void wn_indexer_release(wn_indexer *indexer) {
     wn_release(indexer->borrowed);
 }
 
-static void borrow(wn_indexer *indexer, wn_map *map, const wn_tensor *index, int64_t length,
+/* The map is all of the index's storage that it reaches, and the term has the index's strides. Only the
+ * host takes one that is not dense. */
+static void borrow(wn_indexer *indexer, wn_term *term, const wn_tensor *index, const wn_layout *distinct,
                    const wn_rule *rule) {
-    *map = (wn_map){.storage = wn_storage_retain(index->storage),
-                    .data = wn_data(index),
-                    .spoiled = wn_backend_of(index)->is_host ? &indexer->spoiled : NULL,
-                    .length = length,
-                    .limit = rule->high,
-                    .encoding = WN_BORROWED,
-                    .bits = 64};
+    int64_t low = distinct->offset, length = wn_layout_numel(distinct);
+    if (!wn_layout_is_dense(distinct)) {
+        wn_layout_bounds(distinct, &low, &length);
+        length += 1 - low;
+        term->offset = distinct->offset - low;
+        for (int d = 0; d < distinct->ndim; d++)
+            term->strides[d] = distinct->shape[d] > 1 ? distinct->strides[d] : 0;
+    }
+    term->map = (wn_map){.storage = wn_storage_retain(index->storage),
+                         .data = (int64_t *)index->array.data + low,
+                         .spoiled = wn_backend_of(index)->is_host ? &indexer->spoiled : NULL,
+                         .length = length,
+                         .limit = rule->high,
+                         .encoding = WN_BORROWED,
+                         .bits = 64};
     indexer->spoiled = 0;
     indexer->borrowed = wn_retain(index);
     indexer->borrowed_rule = *rule;
@@ -39,8 +49,9 @@ bool wn_indexer_add_index(wn_context *cx, wn_indexer *indexer, const wn_tensor *
     wn_term *term = &indexer->arrays[indexer->count].term;
     wn_term_set_dense(term, distinct.layout.ndim, distinct.layout.shape);
     bool can_borrow = rule->high > 0 && (backend->is_host || !wn_layout_of(indexer->base)->term_count);
-    if (may_borrow && can_borrow && distinct.dtype == WN_INT64 && wn_layout_is_dense(&distinct.layout)) {
-        borrow(indexer, &term->map, index, wn_layout_numel(&distinct.layout), rule);
+    bool is_plain = backend->is_host ? distinct.layout.term_count == 0 : wn_layout_is_dense(&distinct.layout);
+    if (may_borrow && can_borrow && distinct.dtype == WN_INT64 && is_plain) {
+        borrow(indexer, term, index, &distinct.layout, rule);
     } else if (!wn_map_from_index(cx, backend, &term->map, &distinct, rule)) {
         return false;
     }
@@ -142,23 +153,26 @@ static int keep_own_terms(wn_layout *part, const wn_layout *source, int first) {
     return kept;
 }
 
-/* A bitmap is kept, and chained to the dimensions that it is over, if that is smaller than a list. */
+/* A bitmap is kept, and chained to the dimensions that it is over, if that is smaller than a list. So is a
+ * borrowed index always, which only a copy reads. */
 static bool bind_by_chain(wn_context *cx, wn_indexer *indexer, wn_layout *source, int first, int dims,
                           bool *bound) {
     const wn_backend *backend = wn_backend_of(indexer->base);
     wn_index_array *array = &indexer->arrays[indexer->count - 1];
     *bound = false;
-    if (array->term.map.encoding != WN_BITMAP || !backend->is_host || indexer->base->inherited.is_codebook)
-        return true;
+    bool is_borrowed = array->term.map.encoding == WN_BORROWED;
+    bool is_bitmap =
+        array->term.map.encoding == WN_BITMAP && backend->is_host && !indexer->base->inherited.is_codebook;
+    if (!is_borrowed && !is_bitmap) return true;
     wn_layout positions, part;
     take_dims(&part, source, first, dims);
     int moved = keep_own_terms(&part, source, first);
-    if (moved < 0 || wn_has_chain(&part)) return true;
+    if (moved < 0 || (is_bitmap && wn_has_chain(&part))) return true;
     int64_t shift, unit;
     part.offset = 0;
     int64_t limit = wn_layout_normalize(&part, &shift, &unit);
     wn_layout_of_entries(&positions, &array->term.map);
-    if (!wn_chain_is_smaller(&positions, &part, limit)) return true;
+    if (is_bitmap && !wn_chain_is_smaller(&positions, &part, limit)) return true;
     wn_map chain;
     if (!wn_map_chain(cx, backend, &chain, &positions, &part, limit)) return false;
     wn_map_release(&array->term.map);

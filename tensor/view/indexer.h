@@ -2,7 +2,7 @@
  *
  * `result` is the selection's layout as if every index were at its first position. Each index array then adds
  * one map's share of the address. A dimension that is already mapped is not mapped twice: its map is
- * gathered, so the depth of a view stays one. */
+ * gathered, or a bitmap is chained, so the depth of a view stays at most two. */
 #ifndef WN_VIEW_INDEXER_H
 #define WN_VIEW_INDEXER_H
 

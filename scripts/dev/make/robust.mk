@@ -17,7 +17,7 @@ endif
 SANITIZED = BUILD=$(BUILD)/asan SANITIZE=address,undefined,float-cast-overflow CFLAGS='-O1 -g1'
 SANITIZER_OPTIONS = ASAN_OPTIONS=detect_leaks=1:allocator_may_return_null=1:exitcode=99 \
   UBSAN_OPTIONS=print_stacktrace=1:exitcode=99 WINNOW_TEST_CHAINS=30
-KERNEL_SPECS = $(patsubst %,spec/%_spec.lua,kernels/kernel views/property cluster/codebook \
+KERNEL_SPECS = $(patsubst %,spec/%_spec.lua,kernels/kernel kernels/crosswise views/property cluster/codebook \
   $(addprefix ops/,elementwise reduce order softmax matmul norm packed attention)) \
   $(wildcard spec/lazy/programs_spec.lua)
 

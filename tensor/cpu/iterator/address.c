@@ -3,14 +3,12 @@
 #include "cpu/iterator/kernels/maps.h"
 #include "cpu/iterator/lines.h"
 
-#include <stdlib.h>
-
 enum {
     /* From this length on, finding a line costs little beside its elements. */
     LONG_LINE = 128,
     /* Finding a line costs about as much as dividing so many positions. */
     POSITIONS_PER_LINE = 16,
-    TRIAL_LINES = 4
+    FREE_LINES = 2
 };
 
 void wn_line_at(wn_line *line, const wn_layout *layout, int ndim, int64_t first) {
@@ -49,6 +47,11 @@ static void by_lines(int64_t *addresses, const wn_layout *layout, int ndim, int6
         wn_line line;
         wn_line_at(&line, layout, ndim, first + done);
         n = wn_min(line.count, count - done);
+        if (line.varying == 1 && line.stride == 0) {
+            maps->decode(addresses + done, &line.terms->term->map, line.terms->entry, line.terms->step, n);
+            maps->scale(addresses + done, addresses + done, line.terms->term->scale, line.address, n);
+            continue;
+        }
         maps->ramp(addresses + done, line.address, line.stride, n);
         for (int t = 0; t < line.varying; t++) {
             const wn_term *term = line.terms[t].term;
@@ -62,14 +65,17 @@ static void by_division(int64_t *addresses, const wn_layout *layout, int ndim, i
                         int64_t count) {
     const wn_map_kernels *maps = wn_maps();
     int64_t remainders[WN_TILE], entries[WN_MAX_TERMS][WN_TILE];
-    maps->ramp(addresses, layout->offset, 0, count);
-    for (int t = 0; t < layout->term_count; t++) maps->ramp(entries[t], layout->terms[t].offset, 0, count);
     for (int d = ndim - 1; d >= 0; d--) {
         if (d > 0) maps->divide(positions, remainders, layout->shape[d], 0, count);
         const int64_t *coordinates = d > 0 ? remainders : positions;
-        maps->add_scaled(addresses, coordinates, layout->strides[d], count);
-        for (int t = 0; t < layout->term_count; t++)
-            maps->add_scaled(entries[t], coordinates, layout->terms[t].strides[d], count);
+        for (int t = -1; t < layout->term_count; t++) {
+            int64_t *sums = t < 0 ? addresses : entries[t],
+                    stride = t < 0 ? layout->strides[d] : layout->terms[t].strides[d];
+            if (d == ndim - 1)
+                maps->scale(sums, coordinates, stride, t < 0 ? layout->offset : layout->terms[t].offset,
+                            count);
+            if (d < ndim - 1) maps->add_scaled(sums, coordinates, stride, count);
+        }
     }
     for (int t = 0; t < layout->term_count; t++) {
         maps->look_up(entries[t], &layout->terms[t].map, count);
@@ -140,15 +146,12 @@ void wn_addresses(int64_t *addresses, const wn_layout *layout, int ndim, int64_t
     }
 }
 
-/* For lines that are not mapped. Finds a line anew only when the positions leave it. The first and the last
- * may be near by chance, so those that leave too often are divided after all. */
-static void by_following(int64_t *addresses, const wn_layout *layout, int ndim, int64_t *positions,
-                         int64_t count) {
-    for (int64_t i = 0, lines = 0; i < count; lines++) {
-        if ((lines - TRIAL_LINES) * POSITIONS_PER_LINE > i) {
-            by_division(addresses + i, layout, ndim, positions + i, count - i);
-            return;
-        }
+/* For lines that are not mapped. Finds a line anew only when the positions leave it, and stops if they do
+ * that too often. Returns how many it took. */
+static int64_t by_following(int64_t *addresses, const wn_layout *layout, int ndim, const int64_t *positions,
+                            int64_t count) {
+    int64_t i = 0;
+    for (int64_t lines = 0; i < count && (lines - FREE_LINES) * POSITIONS_PER_LINE <= i; lines++) {
         wn_line line;
         int64_t start = positions[i];
         wn_line_at(&line, layout, ndim, start);
@@ -157,6 +160,7 @@ static void by_following(int64_t *addresses, const wn_layout *layout, int ndim, 
         for (; i < count && (uint64_t)(positions[i] - start) < size; i++)
             addresses[i] = address + (positions[i] - start) * stride;
     }
+    return i;
 }
 
 /* One line along which nothing changes but one term, as in x[idx]. */
@@ -170,14 +174,14 @@ static void by_one_term(int64_t *addresses, const wn_layout *layout, int64_t *po
 
 void wn_addresses_of(int64_t *addresses, const wn_layout *layout, int ndim, int64_t *positions,
                      int64_t count) {
-    int64_t lines = llabs(positions[count - 1] - positions[0]) / layout->shape[ndim - 1];
-    if (!wn_layout_is_mapped(layout, ndim - 1) && layout->shape[ndim - 1] > 1 &&
-        lines * POSITIONS_PER_LINE < count) {
-        by_following(addresses, layout, ndim, positions, count);
+    if (ndim == 1 && layout->term_count == 0) {
+        wn_maps()->scale(addresses, positions, layout->strides[0], layout->offset, count);
     } else if (ndim == 1 && layout->term_count == 1 && layout->strides[0] == 0) {
         by_one_term(addresses, layout, positions, count);
     } else {
-        by_division(addresses, layout, ndim, positions, count);
+        bool follows = layout->shape[ndim - 1] > POSITIONS_PER_LINE && !wn_layout_is_mapped(layout, ndim - 1);
+        int64_t done = follows ? by_following(addresses, layout, ndim, positions, count) : 0;
+        if (done < count) by_division(addresses + done, layout, ndim, positions + done, count - done);
     }
 }
 

@@ -14,6 +14,8 @@ enum {
     BUFFER_BYTES = 64 << 10,
     /* How much of a crosswise operand lies together in a box. */
     CROSSWISE_BYTES = 256,
+    /* Within the cache, narrow elements gain more from long lines than from many. */
+    MOST_CACHED_LINES = 64,
     BOXES_PER_TASK = 4,
     /* Short rows that miss the cache are slow to store, so a smaller output than usual bypasses it. */
     BYPASS_BYTES = 3 << 20
@@ -194,8 +196,10 @@ bool wn_over_boxes(wn_context *cx, const wn_array *out, const wn_array *inputs, 
         if (all.is_crosswise[k]) first = k, bytes += wn_width(all.operands[k].dtype);
     }
     order_of(&all.operands[first].layout, all.order);
-    int64_t across = needs_long_lines(&all.operands[leader].layout) ? CROSSWISE_BYTES / 4 : CROSSWISE_BYTES;
-    choose_extents(&all, across / wn_width(all.operands[first].dtype), BUFFER_BYTES / wn_max(bytes, 1));
+    int64_t width = wn_width(all.operands[first].dtype), across = CROSSWISE_BYTES / width;
+    if (needs_long_lines(&all.operands[leader].layout)) across /= 4;
+    if (!all.bypasses) across = wn_min(across, MOST_CACHED_LINES);
+    choose_extents(&all, across, BUFFER_BYTES / wn_max(bytes, 1));
     all.per_task = may_meet(&out->layout) ? all.total : BOXES_PER_TASK;
     return wn_parallel(cx, wn_ceil_div(all.total, all.per_task), run_boxes, &all);
 }

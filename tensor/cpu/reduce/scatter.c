@@ -34,6 +34,11 @@ void wn_scatter_range(const wn_iterator *out, const wn_iterator *in, int64_t fir
     wn_scattered rows = {out->array.data, addresses, width, 0, 0, wn_iterator_is_far(out)};
     const char *all = wn_iterator_window(in, 0, in->length, dtype);
     wn_tile tile;
+    if (!sink && !in->array.data) {
+        wn_iterator_fetch(in, 0, 1, out->array.dtype, &tile);
+        wn_iterator_move(out, first, end - first, WN_FILL, (char *)&tile);
+        return;
+    }
     for (int64_t count; first < end; first += count) {
         count = next_count(out, all != NULL, first, end);
         const void *values =
@@ -181,7 +186,8 @@ static void find_order(const wn_layout *layout, int *order) {
 bool wn_cpu_scatter(wn_context *cx, wn_combine how, const wn_array *out, const wn_array *in) {
     wn_array turned[2];
     int last = out->layout.ndim - 1, order[WN_MAX_DIMS];
-    if (last > 0 && wn_crosswise_dim(&out->layout, last) >= 0 && wn_crosswise_dim(&in->layout, last) >= 0) {
+    if (last > 0 && wn_crosswise_dim(&out->layout, last) >= 0 &&
+        (wn_crosswise_dim(&in->layout, last) >= 0 || wn_layout_step_length(&in->layout, last) == 0)) {
         find_order(&out->layout, order);
         for (int k = 0; k < 2; k++) {
             wn_array_copy(&turned[k], k ? in : out);

@@ -17,7 +17,9 @@ static void ramp(int64_t *sums, int64_t first, int64_t step, int64_t count) {
 }
 
 static void scale(int64_t *to, const int64_t *values, int64_t factor, int64_t offset, int64_t count) {
-    if (factor != 1) {
+    if (factor == 0) {
+        for (int64_t i = 0; i < count; i++) to[i] = offset;
+    } else if (factor != 1) {
         for (int64_t i = 0; i < count; i++) to[i] = values[i] * factor + offset;
     } else if (offset != 0 || to != values) {
         for (int64_t i = 0; i < count; i++) to[i] = values[i] + offset;
