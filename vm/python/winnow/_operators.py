@@ -55,18 +55,13 @@ masked_select_bound = define(
     reads_first=False,
 )
 
-_unselect = define(
-    "masked_unselect(Tensor rows, Tensor mask, SymInt count) -> Tensor",
-    lambda rows, mask, count: run("masked_unselect", (rows, mask))[0],
-    lambda rows, mask, count: rows.new_empty((*mask.shape, *rows.shape[1:])),
-    lambda gradient, needs, rows, mask, count: (masked_select_bound(gradient, mask, count)[0],),
-    reads_first=False,
+# Zeros, with the first rows at the mask's true positions.
+masked_unselect: Any = define(
+    "masked_unselect(Tensor rows, Tensor mask) -> Tensor",
+    lambda rows, mask: run("masked_unselect", (rows, mask))[0],
+    lambda rows, mask: rows.new_empty((*mask.shape, *rows.shape[1:])),
+    lambda gradient, needs, rows, mask: (masked_select_bound(gradient, mask, rows.shape[0])[0],),
 )
-
-
-def masked_unselect(rows: Tensor, mask: Tensor) -> Tensor:
-    """Zeros, with the first rows at the mask's true positions."""
-    return _unselect(rows, mask, rows.shape[0])
 
 
 def _nonzero(mask: Tensor, out_len: int) -> Tensor:
