@@ -6,6 +6,7 @@ does not list. Such a temporary, a wrong result, or a function with no case and 
 
 import argparse
 import csv
+import math
 import os
 import re
 import statistics
@@ -35,8 +36,8 @@ class Cell:
     size: int
     dtype: str
     layout: str
-    ours: float = 0
-    theirs: float = 0
+    ours: float = math.inf
+    theirs: float = math.inf
     scratch: int = 0
     has_temporary: bool = False
 
@@ -64,6 +65,11 @@ def listed_temporaries() -> set[str]:
     section = MANUAL.read_text().partition("## Temporaries")[2].partition("\n#")[0]
     first_column = " ".join(re.findall(r"^\|(.*?)\|", section, re.MULTILINE))
     return set(re.findall(r"`([\w.]+)`", first_column))
+
+
+def family(cell: Cell) -> str:
+    """The name under which the manual lists a function and its in-place form."""
+    return cell.case.function.removesuffix("_")
 
 
 def is_sampled(case: Case, size: int, dtype: str, layout: str) -> bool:
@@ -117,7 +123,7 @@ def cpu_timer(work: Work, restore: Callable[[], None] | None) -> Timer:
 
 def race(timers: list[Timer], times: list[float], batch_seconds: float, rounds: int) -> list[float]:
     """Each one's least time in a few turns. A spelling that is far behind another gets no more of them."""
-    best = [float("inf")] * len(timers)
+    best = [math.inf] * len(timers)
     for _ in range(rounds):
         for k, timer in enumerate(timers):
             if k == 0 or times[k] <= 2 * min(times[1:]):
@@ -143,10 +149,9 @@ def measure(cell: Cell, operands: Operands) -> None:
     times = [max(timer(1), SHORTEST) for timer in timers]
     if min(times) < 1e-3:
         times = race(timers, times, 1e-4, 2)
-    for rounds in (2, 5):  # the second outlasts the page faults of blocks that are not yet cached
-        if times[0] > SUSPECT * min(times[1:]) and times[0] * rounds < 0.1:
-            times = race(timers, times, 5e-4, rounds)
-    cell.ours, cell.theirs = times[0], min(times[1:])
+    if times[0] > SUSPECT * min(times[1:]):
+        times = race(timers, times, 5e-4, 3 if times[0] < 0.01 else 1)
+    cell.ours, cell.theirs = min(cell.ours, times[0]), min(cell.theirs, *times[1:])
 
 
 def scratch_of(case: Case, operands: Operands) -> int:
@@ -171,7 +176,12 @@ def sweep(winnow: Winnow, cells: list[Cell], listed: set[str]) -> None:
         if size >= LARGE:  # at a small size, buffers of a fixed size are as large as an operand
             cell.scratch = scratch_of(cell.case, operands)
             cell.has_temporary = is_full_size(cell.scratch, size)
-    if doubtful := [cell for cell in cells if cell.has_temporary and cell.case.function not in listed]:
+        operands.drop_list()
+    for _ in range(2):  # a slow spell of the machine outlasts one cell's turns
+        for cell in (cell for cell in cells if cell.ratio > TARGET):
+            measure(cell, operands)
+            operands.drop_list()
+    if doubtful := [cell for cell in cells if cell.has_temporary and family(cell) not in listed]:
         operands = Operands(winnow, 4 * size, dtype, layout)
         for cell in doubtful:
             cell.has_temporary = scratch_of(cell.case, operands) > 3 * cell.scratch
@@ -258,8 +268,8 @@ def main() -> None:
     path = BUILD / "bench" / "surface.tsv"
     write_cells(cells, path)
     lost = [cell for cell in cells if cell.ratio > TARGET]
-    holders = by_function(cell for cell in cells if cell.has_temporary)
-    faults = [f"{MANUAL} omits the temporary of {holders[name][0]}" for name in holders.keys() - listed]
+    holders = {family(cell): cell for cell in cells if cell.has_temporary}
+    faults = [f"{MANUAL} omits the temporary of {holders[name]}" for name in holders.keys() - listed]
     print(f"{describe_losses(lost, 40)}\n\nAll {len(cells):,} cells are in {path}, the worst first.")
     means = describe_means(cells, options.sizes, options.layouts)
     if options.functions or (options.dtypes, options.layouts, options.powers) != (ALL, LAYOUTS, [4, 6]):

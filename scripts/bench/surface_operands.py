@@ -137,6 +137,11 @@ class Operands:
             self.names["list"] = self.names["list"].tolist()
             self.winnow.run("list = list:tolist()")
 
+    def drop_list(self) -> None:
+        """A large Lua heap makes the collector wait longer, which would slow all later cells."""
+        if self.names.pop("list", None):
+            self.winnow.run("list = nil collectgarbage()")
+
     def lua_work(self, case: Case, selects: bool = True) -> str:
         """An operand that only gives its shape is selected by neither side."""
         views = (f"local {name} = {self.lua_view(name)} " for name in names_in(case.twins[0]))
