@@ -14,11 +14,12 @@ WN_SPECIALISED void saturate_to_int32(int32_t *restrict to, const char *restrict
     for (; dtype == WN_FLOAT32 && i + 8 <= count; i += 8) {
         __m256 value = _mm256_loadu_ps((const float *)from + i);
         __m256i whole = _mm256_cvttps_epi32(value) ^ (__m256i)(value >= 0x1p31F);
-        _mm256_storeu_si256((void *)(to + i), whole & (__m256i)(value == value));
+        _mm256_storeu_si256((void *)(to + i), whole & (__m256i)_mm256_cmp_ps(value, value, _CMP_ORD_Q));
     }
     for (; dtype == WN_FLOAT64 && i + 4 <= count; i += 4) {
         __m256d value = _mm256_loadu_pd((const double *)from + i);
-        value = _mm256_min_pd(_mm256_and_pd(value, (__m256d)(value == value)), _mm256_set1_pd(INT32_MAX));
+        value = _mm256_min_pd(_mm256_and_pd(value, _mm256_cmp_pd(value, value, _CMP_ORD_Q)),
+                              _mm256_set1_pd(INT32_MAX));
         _mm_storeu_si128((void *)(to + i), _mm256_cvttpd_epi32(value));
     }
 #endif
