@@ -31,22 +31,34 @@ WN_SHARED __m256 wn_vector_erf(__m256 a) {
     return _mm256_or_ps(sign, _mm256_blendv_ps(_mm256_min_ps(one, x * p / q), one, is_far));
 }
 
-/* SLEEF reduces an angle in one of three ways, and its releases choose by the largest lane. So lanes on
- * different sides of its two bounds go in separate calls. */
-WN_SHARED __m256 wn_by_size_f(__m256 (*function)(__m256), __m256 a) {
-    __m256 near = (__m256)(wn_size_f(a) < 125.0F);
-    if (_mm256_movemask_ps(near) == 0xFF) return function(a);
-    __m256 within = (__m256)(wn_size_f(a) < 39000.0F), result = function(_mm256_and_ps(within, a));
-    if (_mm256_movemask_ps(near)) result = WN_CHOOSE_F(near, function(_mm256_and_ps(near, a)), result);
-    return _mm256_movemask_ps(within) == 0xFF ? result : WN_CHOOSE_F(within, result, function(a));
+WN_SHARED __m256 wn_of_angle_f(wn_op op, __m256 a) {
+    if (op == WN_OP_TAN) return Sleef_tanf8_u10avx2(a);
+    return op == WN_OP_SIN ? Sleef_sinf8_u35avx2(a) : Sleef_cosf8_u35avx2(a);
 }
 
-WN_SHARED __m256d wn_by_size_d(__m256d (*function)(__m256d), __m256d a) {
+WN_SHARED __m256d wn_of_angle_d(wn_op op, __m256d a) {
+    if (op == WN_OP_TAN) return Sleef_tand4_u10avx2(a);
+    return op == WN_OP_SIN ? Sleef_sind4_u10avx2(a) : Sleef_cosd4_u10avx2(a);
+}
+
+/* SLEEF reduces an angle in one of three ways, and its releases choose by the largest lane. So lanes on
+ * different sides of its two bounds go in separate calls. */
+WN_SHARED __m256 wn_by_size_f(wn_op op, __m256 a) {
+    __m256 near = (__m256)(wn_size_f(a) < 125.0F);
+    if (_mm256_movemask_ps(near) == 0xFF) return wn_of_angle_f(op, a);
+    __m256 within = (__m256)(wn_size_f(a) < 39000.0F), result = wn_of_angle_f(op, _mm256_and_ps(within, a));
+    if (_mm256_movemask_ps(near))
+        result = WN_CHOOSE_F(near, wn_of_angle_f(op, _mm256_and_ps(near, a)), result);
+    return _mm256_movemask_ps(within) == 0xFF ? result : WN_CHOOSE_F(within, result, wn_of_angle_f(op, a));
+}
+
+WN_SHARED __m256d wn_by_size_d(wn_op op, __m256d a) {
     __m256d near = (__m256d)(wn_size_d(a) < 15.0);
-    if (_mm256_movemask_pd(near) == 0xF) return function(a);
-    __m256d within = (__m256d)(wn_size_d(a) < 1e14), result = function(_mm256_and_pd(within, a));
-    if (_mm256_movemask_pd(near)) result = WN_CHOOSE_D(near, function(_mm256_and_pd(near, a)), result);
-    return _mm256_movemask_pd(within) == 0xF ? result : WN_CHOOSE_D(within, result, function(a));
+    if (_mm256_movemask_pd(near) == 0xF) return wn_of_angle_d(op, a);
+    __m256d within = (__m256d)(wn_size_d(a) < 1e14), result = wn_of_angle_d(op, _mm256_and_pd(within, a));
+    if (_mm256_movemask_pd(near))
+        result = WN_CHOOSE_D(near, wn_of_angle_d(op, _mm256_and_pd(near, a)), result);
+    return _mm256_movemask_pd(within) == 0xF ? result : WN_CHOOSE_D(within, result, wn_of_angle_d(op, a));
 }
 
 WN_SHARED __m256 wn_logaddexp_f(__m256 a, __m256 b) {
@@ -114,9 +126,9 @@ WN_SHARED __m256d wn_divided_d(wn_op op, __m256d a, __m256d b) {
     X(WN_OP_LOG2,      Sleef_log2f8_u10avx2(a),              Sleef_log2d4_u10avx2(a)) \
     X(WN_OP_LOG10,     Sleef_log10f8_u10avx2(a),             Sleef_log10d4_u10avx2(a)) \
     X(WN_OP_LOG1P,     Sleef_log1pf8_u10avx2(a),             Sleef_log1pd4_u10avx2(a)) \
-    X(WN_OP_SIN,       wn_by_size_f(Sleef_sinf8_u35avx2, a), wn_by_size_d(Sleef_sind4_u10avx2, a)) \
-    X(WN_OP_COS,       wn_by_size_f(Sleef_cosf8_u35avx2, a), wn_by_size_d(Sleef_cosd4_u10avx2, a)) \
-    X(WN_OP_TAN,       wn_by_size_f(Sleef_tanf8_u10avx2, a), wn_by_size_d(Sleef_tand4_u10avx2, a)) \
+    X(WN_OP_SIN,       wn_by_size_f(op, a),                  wn_by_size_d(op, a)) \
+    X(WN_OP_COS,       wn_by_size_f(op, a),                  wn_by_size_d(op, a)) \
+    X(WN_OP_TAN,       wn_by_size_f(op, a),                  wn_by_size_d(op, a)) \
     X(WN_OP_TANH,      Sleef_tanhf8_u35avx2(a),              Sleef_tanhd4_u10avx2(a)) \
     X(WN_OP_ERF,       wn_vector_erf(a),                     Sleef_erfd4_u10avx2(a)) \
     X(WN_OP_POW,       wn_power_f(a, b),                     wn_power_d(a, b)) \

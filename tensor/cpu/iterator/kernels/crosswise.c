@@ -2,6 +2,7 @@
  * the one before it, so only a matrix that is thinner than a unit needs another loop. */
 #include "cpu/iterator/kernels/crosswise.h"
 
+#include "cpu/elementwise/kernels/values.h"
 #include "cpu/iterator/kernels/rows.h"
 #include "cpu/iterator/kernels/widths.h"
 
@@ -137,7 +138,7 @@ static void bypass_band(const wn_transposition *band, int width) {
 /* With a constant number of channels the compiler shuffles whole vectors. */
 WN_SPECIALISED void move_channels(char *restrict to, const char *restrict from, int64_t step, int64_t length,
                                   bool interleaves, int channels, int width) {
-#pragma GCC ivdep
+    WN_IN_STEP
     for (int64_t k = 0; k < length; k++) {
         for (int c = 0; c < channels; c++) {
             if (interleaves) wn_set_lane(to, k * channels + c, width, wn_lane(from + c * step, k, width));
