@@ -91,28 +91,35 @@ static int record(vm_call *call) {
     return lua_error(L);
 }
 
-/* private.track(label, x) and private.set_result(label, x) */
+/* private.track(label, x) and private.add_result(label, x) */
 static int track(vm_call *call) {
     set_label(call);
     const wn_tensor *x = vm_tensor(call, 2);
     vm_frame *frame = vm_frame_of(call);
     if (!frame->state->is_tracking) vm_error(call, "no function is being differentiated");
     frame->reads_tracked = false;
-    /* A second try would count the parameter twice. */
+    /* A second try would count it twice. */
     frame->may_retry = false;
-    return vm_result_tensor(call, (call->data ? wn_track : wn_tape_set_result)(call->cx, x));
+    return vm_result_tensor(call, (call->data ? wn_track : wn_tape_add_result)(call->cx, x));
 }
 
-/* private.backward(label, tape, cotangent, keep) gives a list of the parameters' gradients */
+/* private.backward(label, tape, cotangents, keep) gives a list of the parameters' gradients. A result
+ * whose cotangent is nil is left out. */
 static int backward(vm_call *call) {
     set_label(call);
     wn_tape *const *tape = (wn_tape **)luaL_testudata(call->L, 2, TAPE_TYPE);
     if (!tape || !*tape) vm_expected(call, 2, "a tape");
-    const wn_tensor *cotangent = vm_operand(call, 3);
+    if (!lua_istable(call->L, 3)) vm_expected(call, 3, "a table");
+    int64_t count = wn_result_count(*tape);
+    const wn_tensor **cotangents = vm_scratch(call, (size_t)count, sizeof(const wn_tensor *));
+    for (int64_t r = 0; r < count; r++) {
+        if (lua_rawgeti(call->L, 3, r + 1) != LUA_TNIL) cotangents[r] = vm_operand(call, lua_gettop(call->L));
+        lua_pop(call->L, 1);
+    }
     bool keep = vm_boolean(call, 4);
     /* What has been freed cannot be run again. */
     vm_frame_of(call)->may_retry &= keep;
-    vm_check(call, wn_backward(call->cx, *tape, cotangent, keep));
+    vm_check(call, wn_backward(call->cx, *tape, cotangents, keep));
     lua_newtable(call->L);
     for (int64_t p = 0; p < wn_parameter_count(*tape); p++) {
         vm_result_tensor(call, wn_take_gradient(call->cx, *tape, p));
@@ -155,8 +162,8 @@ void vm_open_grad(vm_module *module) {
         {"__le", "left, right", compare, 0, true},
         {"private.record", "label, body", record, 0, 0},
         {"private.track", "label, params", track, 0, true},
-        {"private.set_result", "label, result", track, 0, false},
-        {"private.backward", "label, tape, cotangent, keep", backward, 0, 0},
+        {"private.add_result", "label, result", track, 0, false},
+        {"private.backward", "label, tape, cotangents, keep", backward, 0, 0},
         {"private.trained_part", "label, params", trained_part, 0, 0},
         {0},
     };

@@ -9,7 +9,6 @@ local wn = private.wn
 ---@field tape winnow.Tape
 ---@field params any a tree like f's, which nobody else can change
 ---@field numbers table<winnow.Tensor, integer> the number on the tape of each of its parameters
----@field results table f's, untracked
 
 ---@param value any
 ---@return string
@@ -19,13 +18,12 @@ local function describe(value)
 end
 
 ---@param label string
----@param f function
 ---@param params any
----@param ... any
+---@param body fun(tracked: any) it names its results
 ---@return winnow.Recording
-local function record(label, f, params, ...)
-  local arguments, numbers, tracked, count = table.pack(...), {}, {}, 0
-  local structure, results
+local function record(label, params, body)
+  local numbers, tracked, count = {}, {}, 0
+  local structure
   ---One tensor in two slots is one parameter.
   local function track(x)
     if not tracked[x] and tree.is_float(x) then
@@ -40,11 +38,25 @@ local function record(label, f, params, ...)
       local given = type(params) == "table" and "a table with none" or describe(params)
       check.fail(label, "the first argument must be a float tensor or nested tables of them, not " .. given)
     end
-    results = table.pack(f(tree.map(params, track), table.unpack(arguments, 1, arguments.n)))
+    body(tree.map(params, track))
+  end)
+  return { tape = tape, params = structure, numbers = numbers }
+end
+
+---Only f's first result is differentiated.
+---@param label string
+---@param f function
+---@param params any
+---@param ... any
+---@return winnow.Recording, table results f's, untracked
+local function record_call(label, f, params, ...)
+  local arguments, results = table.pack(...), nil
+  local recording = record(label, params, function(tracked)
+    results = table.pack(f(tracked, table.unpack(arguments, 1, arguments.n)))
     local first = results[1]
     local is_single = label == "vjp" or (wn.is_tensor(first) and first:numel() == 1)
     if tree.is_float(first) and is_single then
-      results[1] = private.set_result(label, first)
+      results[1] = private.add_result(label, first)
     elseif type(first) ~= "number" then
       local wanted = label == "vjp" and "a float tensor" or "one float, such as a sum() or a mean()"
       check.fail(label, ("the function must return %s, not %s"):format(wanted, describe(first)))
@@ -58,16 +70,16 @@ local function record(label, f, params, ...)
       if wn.is_tensor(results[i]) and results[i].ndim == 0 then results[i] = results[i]:detach() end
     end
   end)
-  return { tape = tape, params = structure, numbers = numbers, results = results }
+  return recording, results --[[@as table]]
 end
 
 ---@param label string
 ---@param recording winnow.Recording
----@param cotangent winnow.Tensor|number
+---@param cotangents table<integer, winnow.Operand>
 ---@param keep boolean
 ---@return any
-local function pull_back(label, recording, cotangent, keep)
-  local gradients = private.backward(label, recording.tape, cotangent, keep)
+local function pull_back(label, recording, cotangents, keep)
+  local gradients = private.backward(label, recording.tape, cotangents, keep)
   return tree.map(recording.params, function(x) return gradients[recording.numbers[x]] or x end)
 end
 
@@ -77,9 +89,9 @@ end
 ---@param ... any
 ---@return any gradient, table results
 local function differentiate(label, f, params, ...)
-  local recording = record(label, f, params, ...)
+  local recording, results = record_call(label, f, params, ...)
   local _ <close> = recording.tape
-  return pull_back(label, recording, 1, false), recording.results
+  return pull_back(label, recording, { 1 }, false), results
 end
 
 local grad = {}
@@ -108,11 +120,9 @@ end
 ---@return winnow.Tensor, function, any ...
 function grad.vjp(f, params, ...)
   check.argument("vjp", "f", f, "a function")
-  local recording = record("vjp", f, params, ...)
-  local results = recording.results
+  local recording, results = record_call("vjp", f, params, ...)
   local result = wn.is_tensor(results[1]) and results[1] or wn.tensor(results[1], { dtype = "float64" })
   local shape = tostring(result.shape)
-  recording.results = {}
   local function pullback(cotangent)
     if shape == "[]" and type(cotangent) ~= "userdata" then
       check.argument("vjp", "the cotangent", cotangent or 1, check.NUMBER)
@@ -125,9 +135,22 @@ function grad.vjp(f, params, ...)
         )
       )
     end
-    return pull_back("vjp", recording, cotangent or 1, true)
+    return pull_back("vjp", recording, { cotangent or 1 }, true)
   end
   return result, pullback, table.unpack(results, 2, results.n)
+end
+
+---For hosts. A result with no cotangent is left out, where zeros times an infinite slope would give NaN.
+---@param f fun(params: any): winnow.Tensor[]
+---@param params any
+---@return fun(cotangents: table<integer, winnow.Tensor>): any
+function grad.pullback_of_list(f, params)
+  local recording = record("vjp", params, function(tracked)
+    for _, x in ipairs(f(tracked)) do
+      private.add_result("vjp", x)
+    end
+  end)
+  return function(cotangents) return pull_back("vjp", recording, cotangents, true) end
 end
 
 return grad

@@ -17,8 +17,8 @@
 ---@field linear_int8 fun(x: winnow.Tensor, w: winnow.Tensor): winnow.Tensor?
 ---@field record fun(label: string, body: fun()): winnow.Tape
 ---@field track fun(label: string, parameter: winnow.Tensor): winnow.Tensor
----@field set_result fun(label: string, result: winnow.Tensor): winnow.Tensor
----@field backward fun(label: string, tape: winnow.Tape, cotangent: winnow.Operand, keep: boolean): table
+---@field add_result fun(label: string, result: winnow.Tensor): winnow.Tensor
+---@field backward fun(label: string, tape: winnow.Tape, cotangents: table, keep: boolean): table
 ---@field trained_part fun(label: string, parameter: winnow.Tensor): winnow.Tensor, lightuserdata
 ---@field signatures table<function, string> parameters, as vm/binding.h declares them
 local private = {}

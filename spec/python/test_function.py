@@ -185,6 +185,34 @@ def test_checkpointing(use_reentrant):
     assert_close(x.grad, 2 * (2 * x).cos())
 
 
+@pytest.mark.parametrize("use_reentrant", [False, True])
+@pytest.mark.parametrize("noise", ["wn.rand(50)", "math.random()"])
+def test_checkpointing_repeats_random_numbers(noise, use_reentrant):
+    x, noisy = torch.ones(50, requires_grad=True), lua("x", f"return x * {noise}")
+    y = checkpoint(lambda x: noisy(noisy(x) * 2).sqrt(), x, use_reentrant=use_reentrant)
+    y.sum().backward()
+    assert_close(x.grad, y.detach() / 2)
+
+
+def test_random_numbers_follow_pytorchs_seed_and_only_they_move_it():
+    x, noisy, runs = torch.zeros(9), lua("x", "return x + wn.rand(9)"), []
+    for _ in range(2):
+        torch.manual_seed(5)
+        runs.append([noisy(x), noisy(x)])
+    assert_close(*runs)
+    assert not torch.equal(*runs[0])
+    before = torch.get_rng_state()
+    identity(x)
+    assert torch.equal(torch.get_rng_state(), before)
+
+
+def test_an_unused_result_adds_nothing_to_the_gradient():
+    x = torch.zeros(3, requires_grad=True)
+    _, used, _ = lua("x", "return x:sqrt(), x * 3, x:log()")(x)
+    used.sum().backward()
+    assert x.grad.tolist() == [3, 3, 3]
+
+
 def test_a_copy_starts_again_from_the_source():
     counter = winnow.function("local n = 0 return function() n = n + 1 return n end")
     assert [counter(), counter(), pickle.loads(pickle.dumps(counter))(), copy.deepcopy(counter)()] == [

@@ -193,6 +193,26 @@ def test_any_codebook_of_wn_save_loads(codebook, interpreter, tmp_path):
     assert_close(layer(x), x @ load_file(f"{path}.safetensors")["w"].T + 1)
 
 
+def test_an_optimiser_keeps_its_centroids_through_a_load(tmp_path):
+    saved, network = (winnow.cluster(tied_network(), bits=4) for _ in range(2))
+    winnow.save(saved, tmp_path / "checkpoint.safetensors")
+    held = list(network.parameters())
+    winnow.load(network, tmp_path / "checkpoint.safetensors")
+    assert list(map(id, network.parameters())) == list(map(id, held))
+    assert_close(network(IDS), saved(IDS), rtol=0, atol=0)
+
+
+def test_the_meta_device_may_hold_parameters_but_no_buffer_that_a_file_lacks(tmp_path):
+    model, path = winnow.cluster(llama(), bits=4), tmp_path / "small.safetensors"
+    winnow.save(model, path)
+    with torch.device("meta"):
+        empty = llama()
+    with pytest.raises(ValueError, match=r"the buffer model\.rotary_emb\..* is on the meta device"):
+        winnow.load(empty, path)
+    empty.model.rotary_emb = model.model.rotary_emb
+    assert_close(winnow.load(empty, path)(IDS).logits, model(IDS).logits, rtol=0, atol=0)
+
+
 def test_a_dense_file_makes_a_clustered_module_dense_again(tmp_path):
     network, path = tied_network(), tmp_path / "dense.safetensors"
     winnow.save(network, path)
@@ -246,6 +266,10 @@ def test_bad_use_is_refused(tmp_path):
         network[1](torch.ones(2, 16))
     with pytest.raises(TypeError, match="cannot be written"):
         nn.init.normal_(network[1].weight)
+    with pytest.raises(TypeError, match="cannot be written"):
+        network[1].weight.data = torch.zeros(32, 32)
+    with pytest.raises(TypeError, match="0.weight.codes must be uint8, not float32"):
+        network.load_state_dict({name: (x + x) / 2 for name, x in network.state_dict().items()})
     with pytest.raises(RuntimeError, match="rows, columns and group"):
         winnow.cluster(nn.Linear(16, 64, False), bits=4).load_state_dict(
             winnow.cluster(nn.Linear(64, 16, False), bits=4).state_dict()

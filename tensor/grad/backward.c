@@ -1,4 +1,4 @@
-/* The two ends of a tape: its parameters, and the pass from its result back to them. */
+/* The two ends of a tape: its parameters, and the pass from its results back to them. */
 #include "grad/tape.h"
 
 #include "lazy/expression.h"
@@ -93,11 +93,12 @@ wn_tensor *wn_track(wn_context *cx, const wn_tensor *x) {
     return wn_retain(view);
 }
 
-wn_tensor *wn_tape_set_result(wn_context *cx, const wn_tensor *x) {
-    wn_entry *result = wn_given(cx, x) ? wn_entry_new(cx, &(wn_operation){.inputs = {x}}, NULL) : NULL;
+wn_tensor *wn_tape_add_result(wn_context *cx, const wn_tensor *x) {
+    wn_tape *tape = cx->tape;
+    if (!wn_given(cx, x) || !wn_grow(cx, &tape->results, tape->result_count, sizeof(wn_entry *))) return NULL;
+    wn_entry *result = wn_entry_new(cx, &(wn_operation){.inputs = {x}}, NULL);
     if (!result) return NULL;
-    wn_entry_free(cx->tape->result);
-    cx->tape->result = result;
+    tape->results[tape->result_count++] = result;
     return wn_detach(cx, x);
 }
 
@@ -120,24 +121,26 @@ static bool run_entry(wn_context *cx, wn_tape *tape, const wn_entry *entry) {
     return done;
 }
 
-static bool start_from(wn_context *cx, wn_tape *tape, const wn_tensor *cotangent) {
-    if (!tape->result || !wn_wants(tape->result, 0)) return true;
-    const wn_variable *variable = &tape->variables[tape->result->inputs[0].edges[0].variable];
+static bool start_from(wn_context *cx, const wn_entry *result, const wn_tensor *cotangent) {
+    if (!cotangent || !wn_wants(result, 0)) return true;
+    const wn_variable *variable = &result->tape->variables[result->inputs[0].edges[0].variable];
     WN_OWNED wn_tensor *start = cotangent->is_number
                                     ? wn_filled(cx, variable->backend, wn_compute_dtype(variable->dtype), 0,
                                                 NULL, wn_number_value(cotangent))
                                     : wn_to_dtype(cx, cotangent, wn_compute_dtype(variable->dtype));
-    return wn_add_gradient(cx, tape->result, 0, start);
+    return wn_add_gradient(cx, result, 0, start);
 }
 
-bool wn_backward(wn_context *cx, wn_tape *tape, const wn_tensor *cotangent, bool keep) {
+bool wn_backward(wn_context *cx, wn_tape *tape, const wn_tensor *const *cotangents, bool keep) {
     if (cx->tape) {
         return wn_fail(
             cx, WN_ERROR_ARGUMENT,
             "second derivatives are not supported: a pullback cannot run inside a differentiated function");
     }
     for (int64_t v = 1; v <= tape->variable_count; v++) clear_gradient(&tape->variables[v]);
-    bool done = wn_given(cx, cotangent) && start_from(cx, tape, cotangent);
+    bool done = true;
+    for (int64_t r = 0; done && r < tape->result_count; r++)
+        done = start_from(cx, tape->results[r], cotangents[r]);
     for (wn_entry *entry = tape->newest, *older; done && entry; entry = older) {
         done = run_entry(cx, tape, entry);
         older = entry->older;
@@ -145,6 +148,10 @@ bool wn_backward(wn_context *cx, wn_tape *tape, const wn_tensor *cotangent, bool
     }
     for (int64_t v = 1; !done && v <= tape->variable_count; v++) clear_gradient(&tape->variables[v]);
     return done;
+}
+
+int64_t wn_result_count(const wn_tape *tape) {
+    return tape->result_count;
 }
 
 int64_t wn_parameter_count(const wn_tape *tape) {

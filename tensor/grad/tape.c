@@ -40,11 +40,12 @@ void wn_tape_end(wn_context *cx) {
 void wn_tape_free(wn_tape *tape) {
     if (!tape) return;
     while (tape->newest) wn_pop_entry(tape);
-    wn_entry_free(tape->result);
+    for (int64_t r = 0; r < tape->result_count; r++) wn_entry_free(tape->results[r]);
     for (int64_t v = 1; v <= tape->variable_count; v++) wn_release(tape->variables[v].gradient);
     for (int64_t p = 0; p < tape->parameter_count; p++) free(tape->parameters[p].layout);
     free(tape->variables);
     free(tape->parameters);
+    free(tape->results);
     free(tape);
 }
 

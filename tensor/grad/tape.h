@@ -27,10 +27,10 @@ typedef struct wn_parameter {
 struct wn_tape {
     wn_variable *variables; /* from 1 */
     wn_parameter *parameters;
-    int64_t variable_count, parameter_count;
+    wn_entry **results; /* the one input of each is where backward starts */
+    int64_t variable_count, parameter_count, result_count;
     wn_entry *newest;
     int64_t length;
-    wn_entry *result; /* its one input is where backward starts */
 };
 
 /* Makes room for item number `count` of an array that grows by doubling. */

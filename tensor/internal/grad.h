@@ -20,13 +20,14 @@ WN_API void wn_tape_rewind(wn_context *cx, int64_t length);
 /* x's values as the running tape's next parameter. */
 WN_API wn_tensor *wn_track(wn_context *cx, const wn_tensor *x);
 
-/* Names the tensor from which wn_backward starts, and returns its values, untracked. */
-WN_API wn_tensor *wn_tape_set_result(wn_context *cx, const wn_tensor *x);
+/* Names one more tensor from which wn_backward starts, and returns its values, untracked. */
+WN_API wn_tensor *wn_tape_add_result(wn_context *cx, const wn_tensor *x);
 
-/* Carries a cotangent, of the result's shape or a number, back to the parameters of a tape that has ended.
- * Without `keep` the tape is freed on the way, and cannot be run again. */
-WN_API bool wn_backward(wn_context *cx, wn_tape *tape, const wn_tensor *cotangent, bool keep);
+/* Carries cotangents back to the parameters of a tape that has ended. Each result has one: of its shape, a
+ * number, or NULL. Without `keep` the tape is freed on the way, and cannot be run again. */
+WN_API bool wn_backward(wn_context *cx, wn_tape *tape, const wn_tensor *const *cotangents, bool keep);
 
+WN_API int64_t wn_result_count(const wn_tape *tape);
 WN_API int64_t wn_parameter_count(const wn_tape *tape);
 
 /* Hands over the gradient that the last wn_backward found for a parameter, counted from 0. */

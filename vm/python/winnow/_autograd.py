@@ -34,8 +34,8 @@ class _Call:
         self.reply, results = self.state.call("record", request, lent, _torch)
         return results
 
-    def backward(self, gradients: tuple[Tensor, ...]) -> dict[int, Tensor]:
-        cotangents = [gradients[i] for (i,) in self.reply["outputs"]]
+    def backward(self, gradients: tuple[Tensor | None, ...]) -> dict[int, Tensor]:
+        cotangents = {number: gradients[i] for number, (i,) in enumerate(self.reply["outputs"], 1)}
         found = self.state.run("pull_back", [self.graph, cotangents], _torch)
         return dict(zip(self.tracked, found, strict=True))
 
@@ -45,11 +45,12 @@ class LuaFunction(torch.autograd.Function):
     def forward(ctx: Any, call: _Call, *tensors: Tensor) -> tuple[Tensor, ...]:
         # The tape reads the inputs' own memory, so PyTorch must refuse backward if they change.
         ctx.save_for_backward(*tensors)
+        ctx.set_materialize_grads(False)
         ctx.call = call
         return tuple(call.forward(tensors))
 
     @staticmethod
-    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
+    def backward(ctx: Any, *gradients: Tensor | None) -> tuple[Tensor | None, ...]:
         if torch.is_grad_enabled():
             raise RuntimeError("a winnow.function has no second derivative, so create_graph must be False")
         count = len(ctx.saved_tensors)
@@ -65,13 +66,24 @@ def _is_traced() -> bool:
     return by_proxies or (hasattr(torch.jit, "is_tracing") and torch.jit.is_tracing())
 
 
+def _draw_seed(generator: torch.Generator) -> int:
+    return int(torch.randint(1 << 62, (), generator=generator, device="cpu"))
+
+
 def call(state: _lua.State, request: dict[bytes, Any], tensors: list[Tensor]) -> tuple[Any, list[Tensor]]:
     """The reply, and the tensors in it."""
     _torch.refuse_tangents("function", *tensors)
     if _is_traced():
         raise RuntimeError("a winnow.function cannot be traced: its result would be taken for a constant")
-    if not (torch.is_grad_enabled() and any(x.requires_grad for x in tensors)):
-        return state.call("call", request, tensors, _torch)
-    recorded = _Call(state, request, tensors)
-    results = LuaFunction.apply(recorded, *tensors)
-    return recorded.reply, list(results)
+    # Checkpointing repeats PyTorch's random numbers, and so ours. Only a call that uses some moves them on.
+    with state.lock:
+        request[b"seed"] = _draw_seed(torch.default_generator.clone_state())
+        if torch.is_grad_enabled() and any(x.requires_grad for x in tensors):
+            recorded = _Call(state, request, tensors)
+            results = list(LuaFunction.apply(recorded, *tensors))
+            reply = recorded.reply
+        else:
+            reply, results = state.call("call", request, tensors, _torch)
+        if reply["used_seed"]:
+            _draw_seed(torch.default_generator)
+    return reply, results

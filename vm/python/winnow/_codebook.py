@@ -54,6 +54,11 @@ class Codebook(nn.Module):
     def requires_grad(self, is_wanted: bool) -> None:
         self.centroids.requires_grad = is_wanted
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "data":
+            raise TypeError("data: a clustered weight cannot be written; change its centroids")
+        super().__setattr__(name, value)
+
     def size(self, dim: int | None = None) -> Any:
         return self.shape if dim is None else self.shape[dim]
 
@@ -74,6 +79,15 @@ class Codebook(nn.Module):
                 f"a codebook's rows, columns and group are {self._layout}, but {state.tolist()} in the "
                 "state_dict; winnow.load takes a file of any layout"
             )
+
+    def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *rest: Any) -> None:
+        codes = state_dict.get(f"{prefix}codes", self.codes)
+        if codes.dtype != torch.uint8:
+            raise TypeError(
+                f"{prefix}codes must be uint8, not {_arrays.dtype_name(codes)}: they are packed bits, "
+                "so average or convert only the centroids"
+            )
+        super()._load_from_state_dict(state_dict, prefix, *rest)
 
     @classmethod
     def __torch_function__(

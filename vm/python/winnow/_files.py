@@ -53,10 +53,32 @@ def _listed(title: str, names: list[str]) -> list[str]:
     return [f"{title} {', '.join(names[:5])}{more} (strict=False allows that)"] if names else []
 
 
+def _store_codebook(weight: Weight, new: Codebook) -> None:
+    """In place where it can, since an optimiser may hold the centroids."""
+    old = weight.value
+    fits = isinstance(old, Codebook) and old._layout == new._layout and not old.centroids.is_meta
+    if fits and old.centroids.shape == new.centroids.shape:
+        old.centroids.copy_(new.centroids)
+        old.codes = new.codes
+    else:
+        weight.replace(new)
+
+
+def _check_buffers(module: nn.Module) -> None:
+    """No file holds a buffer that is not persistent, so one with no values would stay so."""
+    for path, layer in module.named_modules():
+        for name in layer._non_persistent_buffers_set:
+            if getattr(layer._buffers.get(name), "is_meta", False):
+                raise ValueError(
+                    f"load: the buffer {f'{path}.{name}'.lstrip('.')} is on the meta device, and no file holds "
+                    "it; put only the parameters there, as accelerate's init_empty_weights does"
+                )
+
+
 def _store(weight: Weight, stored: Stored) -> None:
     old = weight.value
     if isinstance(stored, dict):
-        weight.replace(weight.codebook_of(stored))
+        _store_codebook(weight, weight.codebook_of(stored))
     elif isinstance(old, Tensor) and not old.is_meta:
         old.copy_(stored)
     else:
@@ -69,6 +91,7 @@ def _store(weight: Weight, stored: Stored) -> None:
 @torch.no_grad()
 def load(module: nn.Module, path: Any, strict: bool) -> None:
     weights = weights_of("load", module)
+    _check_buffers(module)
     request = {
         "path": _checked_path("load", path, ".safetensors", ".safetensors.index.json"),
         "packable": {name: True for weight in weights if weight.can_be_packed() for name in weight.names},

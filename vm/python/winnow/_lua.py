@@ -62,7 +62,7 @@ class State:
 
     def __init__(self, file: str) -> None:
         self._state = _core.open_lua(Path(__file__).with_name(file).read_text(encoding="utf-8"))
-        self._lock = threading.RLock()
+        self.lock = threading.RLock()
         self._is_busy = False
         self._unwanted: list[int] = []
         self.pid = os.getpid()
@@ -81,7 +81,7 @@ class State:
         return value, list(map(kind.take, results))
 
     def _enter(self, entry: str, value: Any, capsules: list[Any], stream: int | None) -> tuple[Any, Any]:
-        with self._lock:
+        with self.lock:
             if self._is_busy:
                 raise RuntimeError("a signal handler or a finalizer called a winnow.function that is running")
             try:
@@ -96,13 +96,13 @@ class State:
         self._tidy()
 
     def _tidy(self) -> None:
-        if not self._unwanted or self.pid != os.getpid() or not self._lock.acquire(blocking=False):
+        if not self._unwanted or self.pid != os.getpid() or not self.lock.acquire(blocking=False):
             return
         try:
             while self._unwanted and not self._is_busy:
                 self._enter("forget", self._unwanted.pop(), [], None)
         finally:
-            self._lock.release()
+            self.lock.release()
 
     def run(self, entry: str, value: Any, kind: ModuleType) -> Any:
         """As `call`, for the package's own values, whose tensors stand in them and need no care."""

@@ -1,7 +1,7 @@
 -- The entry points behind a winnow.Function. Each takes one value and gives one.
 local wn = require("winnow")
 
-local tree = require("winnow.tree") -- a part of the module, so that comes first
+local grad, tree = require("winnow.grad"), require("winnow.tree") -- parts of the module, so that comes first
 
 local entries = {}
 
@@ -15,6 +15,7 @@ local graphs = {}
 ---@field arguments any[]
 ---@field count integer
 ---@field parameters winnow.Tensor[] those tensors of the arguments that need a gradient
+---@field seed integer? for the random numbers of this call
 ---@field graph integer the number under which to keep the pullback
 
 ---Each result in a list of its own, so that nil survives, with expressions evaluated.
@@ -43,49 +44,58 @@ function entries.start(request)
   return { "result", "function: the source must return a function, not " .. type(user_function) }
 end
 
----@param request python.Request
----@return table
-function entries.call(request)
-  return { results = as_results(user_function(table.unpack(request.arguments, 1, request.count))) }
+---@param seed integer
+local function set_seed(seed)
+  wn.manual_seed(seed)
+  math.randomseed(seed)
 end
 
----A tape has one result, so several are joined.
----@param tensors winnow.Tensor[]
----@return winnow.Tensor|number
-local function joined(tensors)
-  if #tensors <= 1 then return tensors[1] or 0 end
-  local vectors = {}
-  for i, x in ipairs(tensors) do
-    vectors[i] = x:reshape({ x:numel() })
+---@return string
+local function next_draws() return ("%d %d"):format(wn.randint(1 << 62, { 1 })[1], math.random(0)) end
+
+---@param request python.Request
+---@param arguments any[]
+---@return {results: any[][], used_seed: boolean?}
+local function call(request, arguments)
+  if request.seed then set_seed(request.seed) end
+  local reply = { results = as_results(user_function(table.unpack(arguments, 1, request.count))) }
+  if request.seed then
+    local draws = next_draws()
+    set_seed(request.seed)
+    reply.used_seed = draws ~= next_draws()
   end
-  return wn.cat(vectors)
+  return reply
 end
+
+---@param request python.Request
+---@return table
+function entries.call(request) return call(request, request.arguments) end
 
 ---@param request python.Request
 ---@return table
 function entries.record(request)
-  local results, outputs, is_output = nil, {}, {}
-  local _, pullback = wn.vjp(function(parameters)
+  local reply, outputs, is_output = {}, {}, {}
+  graphs[request.graph] = grad.pullback_of_list(function(parameters)
     local tracked = {}
     for i, x in ipairs(request.parameters) do
       tracked[x] = parameters[i]
     end
-    local arguments = tree.map(request.arguments, function(x) return tracked[x] or x end)
-    results = tree.map(as_results(user_function(table.unpack(arguments, 1, request.count))), function(x)
+    reply = call(request, tree.map(request.arguments, function(x) return tracked[x] or x end))
+    tree.map(reply.results, function(x)
       if tree.is_float(x) and not is_output[x] then
         outputs[#outputs + 1], is_output[x] = x, true
       end
       return x
     end)
-    return joined(outputs)
+    return outputs
   end, request.parameters)
-  graphs[request.graph] = pullback
-  return { results = results, outputs = outputs }
+  reply.outputs = outputs
+  return reply
 end
 
----@param request {[1]: integer, [2]: winnow.Tensor[]} a graph, and the gradients of its outputs
+---@param request {[1]: integer, [2]: table<integer, winnow.Tensor>} a graph, and the gradients of some outputs
 ---@return winnow.Tensor[]
-function entries.pull_back(request) return graphs[request[1]](joined(request[2])) end
+function entries.pull_back(request) return graphs[request[1]](request[2]) end
 
 ---@param graph integer
 function entries.forget(graph) graphs[graph] = nil end
