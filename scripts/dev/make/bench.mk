@@ -35,6 +35,7 @@ performance: all $(PEERS) ## Run all the benchmarks and write their results into
 	$(MAKE) bench-jobs
 	$(MAKE) bench-cluster
 	$(MAKE) bench-packed
+	$(MAKE) bench-python
 	$(call bench,publish)
 
 demo: all ## Show views and selections, with their bytes and times against copies

@@ -70,8 +70,8 @@ def _check_buffers(module: nn.Module) -> None:
         for name in layer._non_persistent_buffers_set:
             if getattr(layer._buffers.get(name), "is_meta", False):
                 raise ValueError(
-                    f"load: the buffer {f'{path}.{name}'.lstrip('.')} is on the meta device, and no file holds "
-                    "it; put only the parameters there, as accelerate's init_empty_weights does"
+                    f"load: the buffer {f'{path}.{name}'.lstrip('.')} is on the meta device, and no file "
+                    "holds it; put only the parameters there, as accelerate's init_empty_weights does"
                 )
 
 

@@ -93,7 +93,7 @@ function entries.record(request)
   return reply
 end
 
----@param request {[1]: integer, [2]: table<integer, winnow.Tensor>} a graph, and the gradients of some outputs
+---@param request {[1]: integer, [2]: table<integer, winnow.Tensor>} a graph, and some outputs' gradients
 ---@return winnow.Tensor[]
 function entries.pull_back(request) return graphs[request[1]](request[2]) end
 
