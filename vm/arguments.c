@@ -94,20 +94,32 @@ int64_t vm_list_length(vm_call *call, int slot) {
     vm_error(call, "a list has a hole: item %lld is nil", (long long)hole);
 }
 
+/* It goes to the device of `like`, which may be NULL, and keeps its digits if that is float64. */
+static wn_tensor *number_beside(vm_call *call, int slot, const wn_tensor *like) {
+    wn_dtype wide = WN_FLOAT64;
+    wn_tensor *x = vm_nested_tensor(call, slot, like && wn_dtype_of(like) == wide ? &wide : NULL);
+    return like ? vm_hold(call, wn_to_device(call->cx, x, wn_device_of(like))) : x;
+}
+
 const wn_tensor *const *vm_tensors(vm_call *call, int slot, bool takes_numbers, int64_t *count) {
     lua_State *L = call->L;
     if (!lua_istable(L, slot)) vm_expected(call, slot, "a list of tensors");
     *count = vm_list_length(call, slot);
-    const wn_tensor **tensors = vm_scratch(call, (size_t)*count, sizeof(const wn_tensor *));
+    const wn_tensor **tensors = vm_scratch(call, (size_t)*count, sizeof(const wn_tensor *)), *like = NULL;
     for (int64_t i = 1; i <= *count; i++) {
         lua_rawgeti(L, slot, i);
-        tensors[i - 1] = takes_numbers && lua_type(L, -1) == LUA_TNUMBER
-                             ? vm_nested_tensor(call, lua_gettop(L), NULL)
-                             : vm_tensor_at(call, -1);
-        if (!tensors[i - 1]) {
+        tensors[i - 1] = vm_tensor_at(call, -1);
+        if (tensors[i - 1] && (!like || wn_dtype_of(tensors[i - 1]) == WN_FLOAT64)) like = tensors[i - 1];
+        if (!tensors[i - 1] && !(takes_numbers && lua_type(L, -1) == LUA_TNUMBER)) {
             vm_error(call, "item %lld of %s must be a tensor, not %s", (long long)i, vm_slot_name(call, slot),
                      vm_describe(call, -1).text);
         }
+        lua_pop(L, 1);
+    }
+    for (int64_t i = 1; i <= *count; i++) {
+        if (tensors[i - 1]) continue;
+        lua_rawgeti(L, slot, i);
+        tensors[i - 1] = number_beside(call, lua_gettop(L), like);
         lua_pop(L, 1);
     }
     return tensors;

@@ -39,6 +39,33 @@ static void read_lines(half_line *seen, const char *from, int64_t lines, const c
     }
 }
 
+static void write_lines(char *to, int64_t lines, const half_line *value, bool bypasses) {
+    for (int64_t at = 0; at < lines * LINE; at += LINE / 2) {
+#ifdef __AVX__
+        if (bypasses) _mm256_stream_si256((__m256i *)(to + at), (__m256i)*value);
+#else
+        bypasses = false;
+#endif
+        if (!bypasses) *(half_line *)(to + at) = *value;
+    }
+}
+
+/* Long rows are written line by line as they are read, which overlaps the two better than steps do. */
+static void move_rows(half_line *seen, const traffic *t, share rows, bool bypasses) {
+    const int64_t *picks = (const int64_t *)t->picks.data;
+    int64_t lines = t->row_bytes / LINE, ahead = 2 * AHEAD / t->row_bytes + 1;
+    half_line value = *seen;
+    for (int64_t i = rows.first; i < rows.end && (i + 1) * lines <= t->written.count; i++) {
+        const char *from = t->table + picks[i] * t->row_bytes;
+        const char *later = t->table + picks[i + ahead < t->picks.count ? i + ahead : i] * t->row_bytes;
+        for (int64_t at = 0; at < t->row_bytes; at += LINE) {
+            read_lines(&value, from + at, 1, later + at);
+            write_lines(t->written.data + i * t->row_bytes + at, 1, &value, bypasses);
+        }
+    }
+    *seen = value;
+}
+
 static void read_rows(half_line *seen, const traffic *t, share rows) {
     const int64_t *picks = (const int64_t *)t->picks.data;
     int64_t ahead = t->row_bytes < LINE ? ELEMENTS_AHEAD : 2 * AHEAD / t->row_bytes + 1;
@@ -55,17 +82,6 @@ static void read_rows(half_line *seen, const traffic *t, share rows) {
     *seen ^= elements;
 }
 
-static void write_lines(char *to, int64_t lines, const half_line *value, bool bypasses) {
-    for (int64_t at = 0; at < lines * LINE; at += LINE / 2) {
-#ifdef __AVX__
-        if (bypasses) _mm256_stream_si256((__m256i *)(to + at), (__m256i)*value);
-#else
-        bypasses = false;
-#endif
-        if (!bypasses) *(half_line *)(to + at) = *value;
-    }
-}
-
 /* One thread's part of `calls` passes. Reads and writes take turns in short steps, so that they overlap. */
 __attribute__((visibility("default"))) uint64_t move(const traffic *t, int part, int parts, int calls,
                                                      bool bypasses) {
@@ -80,6 +96,10 @@ __attribute__((visibility("default"))) uint64_t move(const traffic *t, int part,
                 share s = share_of(t->read[i], step, inverse);
                 const char *from = t->read[i].data + s.first * LINE;
                 read_lines(&seen, from, s.end - s.first, from + AHEAD);
+            }
+            if (t->row_bytes > LINE && t->picks.count > 0 && t->written.count > 0) {
+                move_rows(&seen, t, share_of(t->picks, step, inverse), bypasses);
+                continue;
             }
             if (t->picks.count > 0) read_rows(&seen, t, share_of(t->picks, step, inverse));
             share s = share_of(t->written, step, inverse);

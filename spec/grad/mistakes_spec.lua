@@ -21,6 +21,7 @@ describe("a newcomer's training code", function()
     local function f(p) return wn.stack({ p:sum(), p:mean(), 3 }):sum() end
     local p = wn.tensor({ 1.0, 3.0 })
     same({ f(p), wn.value_and_grad(f)(p) }, { 9, 9, { 1.5, 1.5 } })
+    same(wn.stack({ 0.1, wn.tensor(0.2, { dtype = "float64" }) }):tolist(), { 0.1, 0.2 }, 0)
     raises(function() wn.cat({ 1, 2 }) end, "item 1", "must be a tensor")
   end)
 

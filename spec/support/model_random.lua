@@ -19,7 +19,9 @@ end
 function random.permutation(count)
   local list = {}
   for i = 1, count do
-    table.insert(list, draw(i), i)
+    local at = draw(i)
+    list[i] = list[at]
+    list[at] = i
   end
   return list
 end

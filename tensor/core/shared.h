@@ -6,8 +6,11 @@
 
 #ifdef __CUDACC__
 #define WN_SHARED __host__ __device__ __forceinline__
-#else
+#elif defined(__OPTIMIZE__)
 #define WN_SHARED static inline __attribute__((always_inline))
+#else
+/* Unoptimised, every inlined copy keeps all its branches: minutes to compile, and megabytes of stack. */
+#define WN_SHARED static inline
 #endif
 
 WN_SHARED int wn_popcount(uint64_t word) {

@@ -13,7 +13,6 @@ ENGINE_OBJECTS += $(KERNEL_SOURCES:%.c=$(BUILD)/obj/%.avx2.o) $(AVX512_SOURCES:%
 endif
 ENGINE_LIBS = -lsleef -ljansson -lzip -lpng -lm -ldl
 
-# Unoptimised, the inlined steps of a kernel take megabytes of stack.
 KERNEL_FLAGS = $(if $(SANITIZE),-O1,-O3) -fno-trapping-math
 AVX2_FLAGS = -DWN_BUILD_AVX2 -mavx2 -mfma -mbmi -mbmi2 -mf16c -mpopcnt
 # SIMDE=1 builds the AVX-512 kernels from AVX2 instructions, so that a CPU without it can test them.

@@ -15,8 +15,8 @@ FUZZ_CFLAGS = -O1 -gline-tables-only -fsanitize=fuzzer-no-link
 
 # The fuzzers only move elements, and instrumenting the kernels that compute would take minutes.
 ifeq ($(BUILD),$(FUZZ_BUILD))
-FUZZED_KERNELS = $(addprefix $(BUILD)/obj/tensor/cpu/,select/kernels/% $(addprefix iterator/kernels/,cast.% maps.% rows.%))
-$(filter-out $(FUZZED_KERNELS),$(filter %.portable.o %.avx2.o,$(ENGINE_OBJECTS))): \
+FUZZED_KERNELS = $(addprefix $(BUILD)/obj/tensor/cpu/,select/kernels/% select/avx512/% $(addprefix iterator/kernels/,cast.% maps.% rows.%))
+$(filter-out $(FUZZED_KERNELS),$(filter %.portable.o %.avx2.o %.avx512.o,$(ENGINE_OBJECTS))): \
   KERNEL_FLAGS = -O0 -g0 -fno-sanitize=all
 endif
 

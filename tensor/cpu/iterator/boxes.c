@@ -50,7 +50,7 @@ static void order_of(const wn_layout *layout, int *order) {
 static int64_t find_leader(const wn_array *arrays, int64_t count, int64_t *fewest) {
     int64_t leader = -1, tried = 0;
     for (int64_t k = count - 1; k >= 0 && *fewest > 0; k--) {
-        int order[WN_MAX_DIMS];
+        int order[WN_MAX_DIMS] = {0};
         order_of(&arrays[k].layout, order);
         int last = last_long_dim(&arrays[k].layout, order);
         if (tried >> last & 1 || wn_layout_step_length(&arrays[k].layout, last) == 0) continue;
@@ -180,9 +180,10 @@ bool wn_over_boxes(wn_context *cx, const wn_array *out, const wn_array *inputs, 
     boxes all;
     all.count = 1 + count, all.run = run, all.job = job;
     all.bypasses = wn_layout_numel(&out->layout) * wn_width(out->dtype) >= BYPASS_BYTES;
-    for (int k = 0; k <= count; k++) {
-        wn_array_copy(&all.operands[k], k ? &inputs[k - 1] : out);
-        all.bypasses &= k == 0 || inputs[k - 1].data != out->data;
+    wn_array_copy(&all.operands[0], out);
+    for (int k = 0; k < count; k++) {
+        wn_array_copy(&all.operands[1 + k], &inputs[k]);
+        all.bypasses &= inputs[k].data != out->data;
     }
     /* Transposed stores can bypass the cache, so a lone input always leads. */
     int64_t fewest = INT64_MAX,

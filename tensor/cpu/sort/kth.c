@@ -118,7 +118,8 @@ static void find_task(void *argument, int64_t task, int worker) {
     int64_t first = task * work->rows_per_task, rows = wn_min(work->rows_per_task, work->rows - first);
     int64_t found[WN_TILE];
     if (work->length > SHORT_ROW) {
-        found[0] = find_in_long_row(work, first * work->length, room);
+        for (int64_t r = 0; r < rows; r++)
+            found[r] = find_in_long_row(work, (first + r) * work->length, room);
     } else {
         find_in_short_rows(work, first, rows, room, found);
     }

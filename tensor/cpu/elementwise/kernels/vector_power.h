@@ -88,7 +88,7 @@ WN_SHARED __m128 wn_real_power_f(__m128 base, __m128 exponent) {
     /* Adding this rounds to an integer, which then stands in the low bits. */
     const __m256d rounder = _mm256_set1_pd(0x1.8p52), a = _mm256_cvtps_pd(base);
     __m256i biased = _mm256_srli_epi64((__m256i)(a * M_SQRT2), 52);
-    __m256d near_one = (__m256d)((__m256i)a - _mm256_slli_epi64(biased - 1023, 52));
+    __m256d near_one = (__m256d)_mm256_sub_epi64((__m256i)a, _mm256_slli_epi64(biased - 1023, 52));
     __m256d s = (near_one - 1) / (near_one + 1),
             twos = (__m256d)((__m256i)rounder + biased) - (rounder + 1023);
     __m256d log = _mm256_fmadd_pd(s * M_LOG2E, wn_polynomial(s * s, atanh_terms, 7), twos);

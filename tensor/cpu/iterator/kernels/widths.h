@@ -10,7 +10,7 @@
 #include <immintrin.h>
 #endif
 
-#define WN_SPECIALISED static inline __attribute__((always_inline))
+#define WN_SPECIALISED WN_SHARED
 
 enum { WN_CACHE_LINE = 64 };
 

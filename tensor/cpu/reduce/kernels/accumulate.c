@@ -109,7 +109,8 @@ WN_SHARED void settle_as(wn_scatter_kind kind, wn_dtype dtype, char *target, con
             used[listed] = i;
             listed += kind.is_mean ? bins.count[i].i64 != 0 : bins.value[i].i64 != NO_TERMS;
         }
-        for (int64_t k = 0; k < listed; k++) settle_one(kind, dtype, target + used[k] * wn_width(dtype), bins, used[k]);
+        for (int64_t k = 0; k < listed; k++)
+            settle_one(kind, dtype, target + used[k] * wn_width(dtype), bins, used[k]);
     }
 }
 
