@@ -190,6 +190,21 @@ describe("elementwise values", function()
     same(t({ -1e30, 1e30 }):gelu() / 1e30, { 0, 1 })
   end)
 
+  it("of log2, log10 and expm1 in float32 stay within two last places of float64's", function()
+    local sizes = wn.cat({ wn.linspace(-103, 88, 20000):exp(), wn.linspace(0.01, 3, 20000) })
+    for name, x in pairs({ log2 = sizes, log10 = sizes, expm1 = wn.cat({ -sizes, sizes:clamp(0, 88) }) }) do
+      assert.is_true(x[name](x):to("float64"):allclose(x[name](x:to("float64")), 2 ^ -22, 0), name)
+    end
+  end)
+
+  it("of logarithms are exact at powers of their base #cpu", function()
+    same(t({ 2 ^ -149, 2 ^ -126, 0.5, 1, 8, 2 ^ 127 }):log2(), { -149, -126, -1, 0, 3, 127 })
+    for power = 0, 10 do
+      same(t({ 10.0 ^ power }):log10(), { power })
+    end
+    same(1 / t({ -0.0, 0.0 }):expm1(), { -math.huge, math.huge })
+  end)
+
   it("overflow only where the true result does", function()
     local largest = 1.7976931348623157e308
     same(of("float64", { -largest }):pow(1) / largest, { -1 }, 1e-12)

@@ -14,10 +14,10 @@ bool wn_apply_avx512(wn_op op, wn_dtype compute, void *out, const void *in, int6
 /* clang-format off */
 #define OPS(X) \
     X(WN_OP_EXP,     Sleef_expf16_u10avx512f(a),   Sleef_expd8_u10avx512f(a)) \
-    X(WN_OP_EXPM1,   Sleef_expm1f16_u10avx512f(a), Sleef_expm1d8_u10avx512f(a)) \
+    X(WN_OP_EXPM1,   a,                            Sleef_expm1d8_u10avx512f(a)) \
     X(WN_OP_LOG,     Sleef_logf16_u35avx512f(a),   Sleef_logd8_u10avx512f(a)) \
-    X(WN_OP_LOG2,    Sleef_log2f16_u10avx512f(a),  Sleef_log2d8_u10avx512f(a)) \
-    X(WN_OP_LOG10,   Sleef_log10f16_u10avx512f(a), Sleef_log10d8_u10avx512f(a)) \
+    X(WN_OP_LOG2,    a,                            Sleef_log2d8_u10avx512f(a)) \
+    X(WN_OP_LOG10,   a,                            Sleef_log10d8_u10avx512f(a)) \
     X(WN_OP_LOG1P,   Sleef_log1pf16_u10avx512f(a), Sleef_log1pd8_u10avx512f(a)) \
     X(WN_OP_TANH,    Sleef_tanhf16_u35avx512f(a),  Sleef_tanhd8_u10avx512f(a)) \
     X(WN_OP_SIGMOID, 1.0F / (1.0F + Sleef_expf16_u10avx512f(-a)), 1.0 / (1.0 + Sleef_expd8_u10avx512f(-a))) \
@@ -58,6 +58,8 @@ WN_SHARED void run_as(wn_op op, wn_dtype compute, void *out, const void *in, int
 }
 
 bool wn_apply_avx512(wn_op op, wn_dtype compute, void *out, const void *in, int64_t count) {
+    /* kernels/vector_series.h is quicker for these, so their rows compute nothing for floats. */
+    if (compute == WN_FLOAT32 && (op == WN_OP_EXPM1 || op == WN_OP_LOG2 || op == WN_OP_LOG10)) return false;
     switch ((int)op) { OPS(RUN) }
     return false;
 }

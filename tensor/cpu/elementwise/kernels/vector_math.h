@@ -1,12 +1,13 @@
 /* The operations that no compiler vectorises, by way of SLEEF, for the AVX2 build. One that is not in the
  * list at the end runs its meaning from core/op_math.h. A lane's result never depends on the other lanes.
- * Errors are at most 1 unit in the last place, or 3.5 for the float32 functions named u35, which are several
- * times faster. */
+ * SLEEF's errors are at most 1 unit in the last place, or 3.5 for the float32 functions named u35, which are
+ * several times faster. */
 #ifndef WN_CPU_ELEMENTWISE_KERNELS_VECTOR_MATH_H
 #define WN_CPU_ELEMENTWISE_KERNELS_VECTOR_MATH_H
 
 #include "core/op_math.h"
 #include "cpu/elementwise/kernels/vector_power.h"
+#include "cpu/elementwise/kernels/vector_series.h"
 
 #include <immintrin.h>
 #include <sleef.h>
@@ -121,10 +122,10 @@ WN_SHARED __m256d wn_divided_d(wn_op op, __m256d a, __m256d b) {
 /* clang-format off */
 #define WN_VECTOR_OPS(X) \
     X(WN_OP_EXP,       Sleef_expf8_u10avx2(a),               Sleef_expd4_u10avx2(a)) \
-    X(WN_OP_EXPM1,     Sleef_expm1f8_u10avx2(a),             Sleef_expm1d4_u10avx2(a)) \
+    X(WN_OP_EXPM1,     wn_expm1_f(a),                        Sleef_expm1d4_u10avx2(a)) \
     X(WN_OP_LOG,       Sleef_logf8_u35avx2(a),               Sleef_logd4_u10avx2(a)) \
-    X(WN_OP_LOG2,      Sleef_log2f8_u10avx2(a),              Sleef_log2d4_u10avx2(a)) \
-    X(WN_OP_LOG10,     Sleef_log10f8_u10avx2(a),             Sleef_log10d4_u10avx2(a)) \
+    X(WN_OP_LOG2,      wn_logarithm_f(a, false),             Sleef_log2d4_u10avx2(a)) \
+    X(WN_OP_LOG10,     wn_logarithm_f(a, true),              Sleef_log10d4_u10avx2(a)) \
     X(WN_OP_LOG1P,     Sleef_log1pf8_u10avx2(a),             Sleef_log1pd4_u10avx2(a)) \
     X(WN_OP_SIN,       wn_by_size_f(op, a),                  wn_by_size_d(op, a)) \
     X(WN_OP_COS,       wn_by_size_f(op, a),                  wn_by_size_d(op, a)) \
