@@ -210,3 +210,30 @@ describe("matmul with OpenBLAS #cpu #process", function()
   )
   it("lets one call at a time into a build that has no locks #fork", in_host("fork", "serial_blas.so"))
 end)
+
+describe("a few vectors times picked columns", function()
+  for _, dtype in ipairs({ "float32", "int32" }) do
+    it("equal a loop's in " .. dtype, function()
+      local x, v = wn.randint(9, { 2, 70, 60 }):to(dtype), wn.randint(9, { 2, 70 }):to(dtype)
+      local index = wn.randint(30, { 40 }) + 20
+      for _, picked in ipairs({
+        x[2]:index_view(2, index),
+        x[2]:index_view(2, index):flip(2),
+        x[1]:flip(1):index_view(2, index)[{ {}, { step = 3 } }],
+        x[2]:index_view(2, index):index_view(2, wn.tensor({ 40, 1, 1 })),
+        x[1]:t()[wn.arange(60):remainder(3):ne(0)]:t(),
+      }) do
+        product.check(v, picked)
+        product.check(picked:t(), v:t())
+      end
+      local stacked = v:unsqueeze(2):matmul(x:index_view(3, index))
+      same(stacked[2], product.naive({ v[2]:tolist() }, x[2]:index_view(2, index):tolist()))
+    end)
+  end
+
+  it("are not spoiled by NaN in the other columns", function()
+    local x = wn.ones(70, 3)
+    x[{ {}, 2 }] = 0 / 0
+    same(wn.ones(70):matmul(x:index_view(2, wn.tensor({ 3, 1 }))), { 70, 70 })
+  end)
+end)

@@ -7,6 +7,7 @@
 #include "cpu/matmul/blas.h"
 #include "cpu/matmul/gemm_plan.h"
 #include "cpu/matmul/grouped.h"
+#include "cpu/matmul/picked.h"
 #include "cpu/pool.h"
 
 static const wn_product_kernels *kernels(void) {
@@ -194,6 +195,7 @@ static bool multiply_tiled(wn_context *cx, const wn_array *out, const wn_array *
 bool wn_cpu_gemm(wn_context *cx, const wn_array *out, const wn_array *a, const wn_array *b) {
     bool done;
     if (!wn_cpu_gemm_grouped(cx, out, a, b, &done)) return false;
+    if (!done && !wn_cpu_gemm_picked(cx, out, a, b, &done)) return false;
     if (done) return true;
     int last = out->layout.ndim - 1;
     int64_t m = out->layout.shape[last - 1], n = out->layout.shape[last], k = a->layout.shape[last];
