@@ -2,7 +2,8 @@
 
 .PHONY: ci-tools ci-checks test-races check-gpu-bundle
 
-ci-tools: $(PEERS) $(LINTERS)
+# A check that had to wait for one of these would start last.
+ci-tools: $(PEERS) $(LINTERS) $(TOOLS)/arm64/unpacked
 	$(install_packages) $(LINT_PACKAGES)
 
 ci-checks: test-sanitized coverage test-aarch64 check-install fuzz test-races check-peers check-python lint sim-check \

@@ -36,11 +36,11 @@ ARM = BUILD=$(BUILD)/aarch64 CC=aarch64-linux-gnu-gcc CFLAGS='-O1 -Wno-maybe-uni
   LUA_CFLAGS=-I$(ARM_ROOT)/usr/include/lua5.4 LUA_ARCHIVE=$(ARM_LIBRARIES)/liblua5.4.a \
   EMULATOR='qemu-aarch64 -cpu cortex-a72 -L $(ARM_ROOT) -E LD_LIBRARY_PATH=$(ARM_PATH) -E LUA_CPATH=$(ARM_LIBRARIES)/lua/5.4/?.so'
 
-$(ARM_ROOT)/unpacked:
-	sh scripts/dev/make/sysroot.sh arm64 $(@D) $(ARM_PACKAGES)
+$(TOOLS)/arm64/unpacked:
+	sh scripts/dev/make/sysroot.sh arm64 $(ARM_ROOT) $(ARM_PACKAGES)
 	touch $@
 
-test-aarch64: $(ARM_ROOT)/unpacked ## Cross-build for aarch64 and run the specs under qemu
+test-aarch64: $(TOOLS)/arm64/unpacked ## Cross-build for aarch64 and run the specs under qemu
 	$(install_packages) gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 	+@WINNOW_TEST_CHAINS=10 $(SUBMAKE) $(ARM) test-portable TEST_NAME=aarch64
 
