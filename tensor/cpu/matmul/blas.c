@@ -63,12 +63,12 @@ static bool has_room(size_t bytes) {
     return trial != MAP_FAILED && munmap(trial, bytes) == 0;
 }
 
-/* Under a cap on address space, buffers after the first take no more than a quarter of it together. */
+/* Under a cap on address space, a buffer after the first is added only if all then fit in a quarter of it. */
 static bool may_grow(void) {
     struct rlimit cap;
     getrlimit(RLIMIT_AS, &cap);
     return gate.buffers < (blas.get_parallel() ? MOST_BUFFERS : 1) &&
-           (rlim_t)gate.buffers * BUFFER_BYTES <= cap.rlim_cur / 4;
+           (gate.buffers == 0 || (rlim_t)(gate.buffers + 1) * BUFFER_BYTES <= cap.rlim_cur / 4);
 }
 
 /* With the lock held and no call running. OpenBLAS keeps a buffer for good once it has made it. */
