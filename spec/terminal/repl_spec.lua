@@ -163,33 +163,30 @@ describe("the REPL, in a terminal, #cpu #process", function()
     end
   )
 
-  it(
-    "completes locals, globals, the module, methods, fields, help and paths",
-    function()
-      converse({
-        { "local tensor = wn.aran\t", "ge" },
-        more("(100)\r"),
-        { "te\t", "nsor" },
-        more(":cums", "cums"), -- or its echo would pass for the completion
-        more("\t", "um"),
-        more("(1):nu\t", "mel"),
-        more("() + 11\r", "111"),
-        { "tensor.dt\t", "ype" },
-        more("\r", "int64"),
-        { "tostri\t", "ng" },
-        more("(wn.cuda.sy\t", "nchronize"),
-        more(CTRL_C),
-        { "io.stdout:setv\t", "buf" },
-        more(CTRL_C),
-        { "tensor:masked_s\t", "masked_select_bound" },
-        more(CTRL_C),
-        { "?unrav\t", "el_index" },
-        more(CTRL_C),
-        { "io.open('spec/terminal/repl_sp\t", "ec.lua" },
-        more(CTRL_C),
-      })
-    end
-  )
+  it("completes locals, globals, the module, methods, fields, help and paths", function()
+    converse({
+      { "local tensor = wn.aran\t", "ge" },
+      more("(100)\r"),
+      { "te\t", "nsor" },
+      more(":cums", "cums"), -- or its echo would pass for the completion
+      more("\t", "um"),
+      more("(1):nu\t", "mel"),
+      more("() + 11\r", "111"),
+      { "tensor.dt\t", "ype" },
+      more("\r", "int64"),
+      { "tostri\t", "ng" },
+      more("(wn.cuda.sy\t", "nchronize"),
+      more(CTRL_C),
+      { "io.stdout:setv\t", "buf" },
+      more(CTRL_C),
+      { "tensor:masked_s\t", "masked_select_bound" },
+      more(CTRL_C),
+      { "?unrav\t", "el_index" },
+      more(CTRL_C),
+      { "io.open('spec/terminal/repl_sp\t", "ec.lua" },
+      more(CTRL_C),
+    })
+  end)
 
   it("keeps whole statements in a history that outlasts it", function()
     local options = { environment = "env -u WINNOW_HISTORY HOME=" .. quote(support.temp_dir()) }
