@@ -16,6 +16,11 @@ busted = scratch=$$(mktemp -d); TMPDIR=$$scratch WINNOW_TEST_NAME=$(or $(TEST_NA
 
 .PHONY: test test-cpu test-portable test-cuda
 
+# The suites share nothing, so they run side by side.
+ifeq ($(MAKECMDGOALS),test)
+MAKEFLAGS += -j$(CORES)
+endif
+
 test: test-cpu test-portable test-cuda ## Run the specs on the CPU and, where nvcc is found, on the CUDA simulator
 
 test-cpu: all
