@@ -14,14 +14,17 @@ bool wn_apply_avx512(wn_op op, wn_dtype compute, void *out, const void *in, int6
 /* clang-format off */
 #define OPS(X) \
     X(WN_OP_EXP,     Sleef_expf16_u10avx512f(a),   Sleef_expd8_u10avx512f(a)) \
-    X(WN_OP_EXPM1,   a,                            Sleef_expm1d8_u10avx512f(a)) \
     X(WN_OP_LOG,     Sleef_logf16_u35avx512f(a),   Sleef_logd8_u10avx512f(a)) \
-    X(WN_OP_LOG2,    a,                            Sleef_log2d8_u10avx512f(a)) \
-    X(WN_OP_LOG10,   a,                            Sleef_log10d8_u10avx512f(a)) \
     X(WN_OP_LOG1P,   Sleef_log1pf16_u10avx512f(a), Sleef_log1pd8_u10avx512f(a)) \
     X(WN_OP_TANH,    Sleef_tanhf16_u35avx512f(a),  Sleef_tanhd8_u10avx512f(a)) \
     X(WN_OP_SIGMOID, 1.0F / (1.0F + Sleef_expf16_u10avx512f(-a)), 1.0 / (1.0 + Sleef_expd8_u10avx512f(-a))) \
     X(WN_OP_SILU,    a / (1.0F + Sleef_expf16_u10avx512f(-a)),    a / (1.0 + Sleef_expd8_u10avx512f(-a)))
+
+/* For the floats of these, kernels/vector_series.h is quicker. */
+#define DOUBLE_OPS(X) \
+    X(WN_OP_EXPM1, , Sleef_expm1d8_u10avx512f(a)) \
+    X(WN_OP_LOG2,  , Sleef_log2d8_u10avx512f(a)) \
+    X(WN_OP_LOG10, , Sleef_log10d8_u10avx512f(a))
 
 #define RUN(id, floats, doubles) case id: run_as(id, compute, out, in, count); return true;
 /* clang-format on */
@@ -34,7 +37,7 @@ WN_SHARED __m512 of_floats(wn_op op, __m512 a) {
 }
 
 WN_SHARED __m512d of_doubles(wn_op op, __m512d a) {
-    switch ((int)op) { OPS(WN_DOUBLES_CASE) }
+    switch ((int)op) { OPS(WN_DOUBLES_CASE) DOUBLE_OPS(WN_DOUBLES_CASE) }
     __builtin_unreachable();
 }
 
@@ -58,9 +61,9 @@ WN_SHARED void run_as(wn_op op, wn_dtype compute, void *out, const void *in, int
 }
 
 bool wn_apply_avx512(wn_op op, wn_dtype compute, void *out, const void *in, int64_t count) {
-    /* kernels/vector_series.h is quicker for these, so their rows compute nothing for floats. */
-    if (compute == WN_FLOAT32 && (op == WN_OP_EXPM1 || op == WN_OP_LOG2 || op == WN_OP_LOG10)) return false;
     switch ((int)op) { OPS(RUN) }
+    if (compute != WN_FLOAT64) return false;
+    switch ((int)op) { DOUBLE_OPS(RUN) }
     return false;
 }
 #endif

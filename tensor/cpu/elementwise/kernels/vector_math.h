@@ -23,11 +23,8 @@ WN_SHARED __m256 wn_vector_erf(__m256 a) {
                                   0.114109479F,   0.502076864F,   1};
     __m256 sign = _mm256_and_ps(a, _mm256_set1_ps(-0.0F)), x = _mm256_xor_ps(a, sign),
            one = _mm256_set1_ps(1);
-    __m256 p = _mm256_set1_ps(above[0]), q = _mm256_set1_ps(below[0]);
-    for (size_t k = 1; k < sizeof above / sizeof *above; k++) {
-        p = _mm256_fmadd_ps(p, x * x, _mm256_set1_ps(above[k]));
-        q = _mm256_fmadd_ps(q, x * x, _mm256_set1_ps(below[k]));
-    }
+    __m256 p = wn_polynomial_f(x * x, above, sizeof above / sizeof *above);
+    __m256 q = wn_polynomial_f(x * x, below, sizeof below / sizeof *below);
     __m256 is_far = _mm256_cmp_ps(x, _mm256_set1_ps(3.92F), _CMP_GE_OQ);
     return _mm256_or_ps(sign, _mm256_blendv_ps(_mm256_min_ps(one, x * p / q), one, is_far));
 }
